@@ -1,0 +1,1 @@
+"""Watches, triggers, budgets, settings and texts, as plain data and pure functions."""

@@ -1,0 +1,33 @@
+"""What one attempt to deliver a message can come to."""
+
+from msgspec import Struct
+
+
+class Confirmed(Struct, frozen=True):
+    """It arrived. `shown` is false if it was settled another way, as when the user deleted it."""
+
+    answer: str = ""
+    shown: bool = True
+    pause: float = 0  # the service asks for this long before the next message
+
+
+class Retry(Struct, frozen=True):
+    """Try again, no sooner than `after` seconds if that is given."""
+
+    reason: str
+    after: float | None = None
+    suspect: bool = False  # the service answered, so the fault may lie with this message alone
+
+
+class Refused(Struct, frozen=True):
+    """Trying again cannot help. `broken` means that no other message can get through either."""
+
+    reason: str
+    broken: bool = False
+
+
+class Withdrawn(Struct, frozen=True):
+    """It was taken back, and is known not to have arrived."""
+
+
+Outcome = Confirmed | Retry | Refused | Withdrawn

@@ -1,0 +1,77 @@
+"""What a sensor can say about its target."""
+
+from msgspec import Struct
+
+
+class Lines(Struct, frozen=True, omit_defaults=True):
+    """Matching lines: the first of them as text, and how many there really were."""
+
+    text: tuple[str, ...] = ()
+    count: int = 0
+    missed: bool = False  # some bytes of the source may never have been read
+
+    def merge(self, later: "Lines", max_bytes: int) -> "Lines":
+        """Both counts, and as much text as fits. The text stays an unbroken run from the first line."""
+        text = list(self.text)
+        if len(text) == self.count:
+            room = max_bytes - sum(len(line.encode()) + 1 for line in text)
+            for line in later.text:
+                room -= len(line.encode()) + 1
+                if room < 0 and text:
+                    break
+                text.append(line)
+        return Lines(tuple(text), self.count + later.count, self.missed or later.missed)
+
+
+class Snapshot(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One look at a file, command, URL, process or port."""
+
+    state: str  # `lastState`, such as "HTTP 200"
+    text: str  # what is compared, and what the pattern is matched against
+    up: bool = False
+    matched: bool = False  # the pattern matches; never true of a placeholder such as "<absent>"
+    lines: Lines | None = None  # matches appended to a file since the last look
+
+
+class Blind(Struct, frozen=True):
+    """Could not look, which is not the same as absent. The sensor keeps trying."""
+
+    reason: str
+
+
+class Broken(Struct, frozen=True):
+    """Can never look. As a first observation it refuses the watch; later it ends it."""
+
+    reason: str
+
+
+class Following(Struct, frozen=True):
+    """A stream has nothing to tell but its state, and perhaps a cursor worth storing."""
+
+    state: str
+
+
+class Batch(Struct, frozen=True):
+    """New lines of a stream."""
+
+    lines: Lines  # cut to `maxNoticeBytes`
+    backlog: tuple[str, ...] = ()  # the newest of the same lines, cut to `backlogBytes`
+
+
+class Silence(Struct, frozen=True):
+    """A stream has written nothing for its `quiet` time. Said once per silence."""
+
+    seconds: float
+
+
+class Exit(Struct, frozen=True, omit_defaults=True):
+    """A stream's command has ended. With neither code nor signal it was lost, as in a reboot."""
+
+    duration: float
+    code: int | None = None
+    signal: str | None = None
+    tail: tuple[str, ...] = ()  # its last lines, matching or not
+    rest: Batch | None = None  # matches not yet reported
+
+
+Observation = Snapshot | Blind | Broken | Following | Batch | Silence | Exit

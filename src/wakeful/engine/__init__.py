@@ -1,0 +1,1 @@
+"""Runs watches and the outbox. Sensors, hosts and channels are handed to it."""

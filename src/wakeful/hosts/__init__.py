@@ -1,0 +1,1 @@
+"""A folder per agent host: adapter, installer and relay."""

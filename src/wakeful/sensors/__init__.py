@@ -1,0 +1,1 @@
+"""Observe the world: a file per kind of watch."""

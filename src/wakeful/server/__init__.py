@@ -1,0 +1,1 @@
+"""Wires the daemon together and serves its routes."""
