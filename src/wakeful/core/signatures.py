@@ -1,0 +1,79 @@
+"""Who sent a webhook: the signatures of GitHub, GitLab and Standard Webhooks, over the raw bytes."""
+
+import base64
+import hmac
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+Scheme = Literal["github", "gitlab", "standard"]
+SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
+SKEW_SECONDS = 300
+_ID_HEADERS = ("x-github-delivery", "webhook-id", "idempotency-key")
+
+
+def standard_key(secret: str) -> bytes | None:
+    """The key in a `whsec_` secret, or None if it holds none."""
+    encoded = secret.removeprefix("whsec_").rstrip("=")
+    try:
+        return base64.b64decode(encoded + "=" * (-len(encoded) % 4), validate=True) or None
+    except ValueError:
+        return None
+
+
+def sign_standard(key: bytes, message_id: str, timestamp: str, body: bytes) -> str:
+    digest = hmac.digest(key, _raw(f"{message_id}.{timestamp}.") + body, "sha256")
+    return "v1," + base64.b64encode(digest).decode()
+
+
+def verify(scheme: str, secret: str, headers: Mapping[str, str], body: bytes, now: float) -> str | None:
+    """Why the post must be refused, or None if it is genuine. Headers never choose the scheme."""
+    headers = _lowered(headers)
+    if scheme == "github":
+        expected = "sha256=" + hmac.digest(_raw(secret), body, "sha256").hex()
+        return _compare("X-Hub-Signature-256", headers, expected)
+    if scheme == "gitlab":
+        return _compare("X-Gitlab-Token", headers, secret)
+    if scheme == "standard":
+        return _verify_standard(secret, headers, body, now)
+    return f"the signature scheme must be one of {', '.join(SCHEMES)}"
+
+
+def delivery_id(headers: Mapping[str, str]) -> str | None:
+    """The id that the sender keeps when it delivers the same event again."""
+    headers = _lowered(headers)
+    return next((headers[name] for name in _ID_HEADERS if headers.get(name)), None)
+
+
+def is_ping(headers: Mapping[str, str]) -> bool:
+    """GitHub greets a new hook. That is no event, and must not spend a watch."""
+    return _lowered(headers).get("x-github-event") == "ping"
+
+
+def _verify_standard(secret: str, headers: Mapping[str, str], body: bytes, now: float) -> str | None:
+    for name in ("webhook-id", "webhook-timestamp", "webhook-signature"):
+        if not headers.get(name):
+            return f"the {name} header is missing"
+    if (key := standard_key(secret)) is None:
+        return "the watch's secret is not whsec_ followed by a key in base64"
+    stamp = headers["webhook-timestamp"]
+    if not stamp.isdecimal() or len(stamp) > 12 or abs(now - int(stamp)) > SKEW_SECONDS:
+        return f"the webhook-timestamp header is not within {SKEW_SECONDS} seconds of now"
+    expected = _raw(sign_standard(key, headers["webhook-id"], stamp, body))
+    if any(hmac.compare_digest(expected, _raw(one)) for one in headers["webhook-signature"].split()):
+        return None
+    return "the webhook-signature header does not match"
+
+
+def _compare(name: str, headers: Mapping[str, str], expected: str) -> str | None:
+    if not (given := headers.get(name.lower())):
+        return f"the {name} header is missing"
+    return None if hmac.compare_digest(_raw(given), _raw(expected)) else f"the {name} header does not match"
+
+
+def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
+    return {name.lower(): value for name, value in headers.items()}
+
+
+def _raw(text: str) -> bytes:
+    """Header bytes that are not UTF-8 arrive as lone surrogates."""
+    return text.encode(errors="surrogatepass")
