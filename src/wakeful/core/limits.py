@@ -6,6 +6,9 @@ MIB = 1024 * KIB
 NOTE_CHARS = 2000
 TARGET_CHARS = 16_000
 PATTERN_CHARS = 8000
+PATTERN_DEPTH = 32
+PATTERN_REPEATS = 20_000  # characters that the shortest reading of its counts spells out
+PATTERN_SECONDS = 1.0  # for one search by backtracking, and a fifth more for each MiB of text
 LABEL_CHARS = 200
 SECONDS = 100 * 365 * 86400
 INTERVAL_SECONDS = 86400
@@ -24,3 +27,6 @@ WAKE_CHARS = 48 * KIB
 
 CONFIG_BYTES = 1 * MIB
 CONFIG_DEPTH = 32
+CONFIG_VALUES = 5000  # keys and values, with aliases written out
+RULES = 200
+CHANNELS = 200

@@ -1,0 +1,275 @@
+"""Reads a pattern as `new RegExp(source)` does: ECMAScript 2023 with Annex B, and no `u` flag."""
+
+import re
+from typing import NoReturn
+
+from wakeful.core import limits
+from wakeful.core.errors import BadInput
+from wakeful.core.patterns import units
+from wakeful.core.patterns.tree import (
+    EMPTY,
+    Chars,
+    Choice,
+    Edge,
+    Group,
+    Look,
+    Node,
+    Reference,
+    Repeat,
+    Sequence,
+    can_be_empty,
+    children,
+    groups_in,
+    references_in,
+    spelled_out,
+    walk,
+)
+from wakeful.core.patterns.units import Ranges
+
+_EDGES = {"^": Edge.START, "$": Edge.END, r"\b": Edge.WORD, r"\B": Edge.NOT_WORD}
+_SETS = {"d": units.DIGIT, "w": units.WORD, "s": units.SPACE}
+_SETS |= {letter.upper(): units.invert(ranges) for letter, ranges in _SETS.items()}
+_CONTROLS = {"b": 0x08, "t": 0x09, "n": 0x0A, "v": 0x0B, "f": 0x0C, "r": 0x0D}
+_SIGNS = {"*": (0, None), "+": (1, None), "?": (0, 1)}
+_ENDLESS = 2**31 - 1  # JavaScript engines read any greater count as this one
+
+_EDGE = re.compile(r"[$^]|\\[bB]")
+_QUANTIFIER = re.compile(r"(?:([*+?])|\{([0-9]+)(,([0-9]*))?\})(\??)")
+_LOOK = re.compile(r"\?(<?)([=!])")
+_NAME = re.compile(r"<([^>]*)>")
+_NAME_ESCAPE = re.compile(r"\\u(?:([0-9a-fA-F]{4})|\{0*(10[0-9a-fA-F]{4}|[0-9a-fA-F]{1,5})\})")
+_NUMBER = re.compile(r"[1-9][0-9]*")
+_OCTAL = re.compile(r"[0-3][0-7]{0,2}|[4-7][0-7]?")
+_HEX = re.compile(r"x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}")
+_CONTROL = re.compile(r"c[A-Za-z]")
+_CONTROL_IN_CLASS = re.compile(r"c[A-Za-z0-9_]")
+_RANGE_DASH = re.compile(r"-(?=[^\]])")
+_CAPTURES = re.compile(r"\\.|\[(?:\\.|[^\]\\])*+\]?|(\()(?:(?!\?)|\?<(?![=!])([^>]*))", re.DOTALL)
+
+# Syntax of other languages. JavaScript rejects some and takes the rest as plain letters, so that the
+# watch would wait for ever.
+_FOREIGN_ESCAPES = [
+    (re.compile(r"[pP]\{[A-Za-z_=^]+\}"), r"Unicode properties such as \p{L} are not supported; use a range"),
+    (re.compile(r"[ux]\{[0-9a-fA-F]+\}"), r"\u{...} and \x{...} are not supported; type the character"),
+    (re.compile(r"(?<=^\\)A|[zZ]\Z"), r"\A, \Z and \z are not JavaScript; use ^ and $"),
+]
+_FOREIGN_GROUPS = [
+    (re.compile(r"\?[a-z^-]+[:)]"), "inline flags such as (?i) are not supported; write [Ee]rror|ERROR"),
+    (re.compile(r"\?P"), r"(?P<name>...) is not JavaScript; write (?<name>...) and \k<name>"),
+    (re.compile(r"\?>"), "atomic groups (?>...) are not JavaScript"),
+    (re.compile(r"\?(?!<)"), "unknown kind of group after (?"),
+]
+_FOREIGN_IN_CLASS = [
+    (
+        re.compile(r"\[:(?:alnum|alpha|blank|cntrl|x?digit|graph|lower|print|punct|space|upper|word):\]"),
+        r"POSIX classes such as [[:alpha:]] are not JavaScript; write [A-Za-z], \d or \s",
+    )
+]
+
+
+def parse(source: str, *, ignore_case: bool = False) -> Node:
+    if len(source) > limits.PATTERN_CHARS:
+        raise BadInput(f"pattern: longer than {limits.PATTERN_CHARS} characters")
+    tree = _Parser(units.split_pairs(source), ignore_case).whole()
+    if spelled_out(tree) > limits.PATTERN_REPEATS:
+        raise BadInput(f"pattern: its repeat counts come to more than {limits.PATTERN_REPEATS} characters")
+    if referenced := references_in(tree):
+        _refuse_empty_rounds(tree, referenced, decides_capture=False)
+    return tree
+
+
+def _refuse_empty_rounds(node: Node, referenced: set[int], decides_capture: bool) -> None:
+    """JavaScript undoes a round of a repeat that matched nothing, and `regex` keeps it.
+
+    Only a back-reference can tell the difference.
+    """
+    if isinstance(node, Look):
+        decides_capture = bool(groups_in(node) & referenced)
+    elif isinstance(node, Repeat) and node.least != node.most and can_be_empty(node.body):
+        harmless = node.most == 1 and not any(isinstance(inner, Look) for inner in walk(node))
+        if decides_capture or (groups_in(node) & referenced and not harmless):
+            raise BadInput(
+                "pattern: a back-reference that depends on repeating something that can be empty, "
+                r"as in (a*)+\1, is not supported"
+            )
+    for child in children(node):
+        _refuse_empty_rounds(child, referenced, decides_capture)
+
+
+def _count(digits: str) -> int:
+    return min(int(digits.lstrip("0")[:11] or "0"), _ENDLESS)
+
+
+def _group_name(written: str) -> str:
+    return units.join_pairs(_NAME_ESCAPE.sub(lambda code: chr(int(code[1] or code[2], 16)), written))
+
+
+class _Parser:
+    def __init__(self, source: str, ignore_case: bool) -> None:
+        self.source = source
+        self.ignore_case = ignore_case
+        self.at = 0
+        self.opened = 0
+        self.inside: list[int | None] = []  # the open groups, by number if they capture
+        # What \2 and \k mean depends on groups that may come later.
+        captures = [found[2] for found in _CAPTURES.finditer(source) if found[1]]
+        self.captures = len(captures)
+        self.names = {_group_name(name): n for n, name in enumerate(captures, 1) if name is not None}
+
+    def whole(self) -> Node:
+        tree = self.choice()
+        if self.at < len(self.source):
+            self.fail(r"unmatched ); write \) for the character")
+        return tree
+
+    def fail(self, reason: str) -> NoReturn:
+        raise BadInput(f"pattern: {reason} (near character {min(self.at + 1, len(self.source))})")
+
+    def refuse(self, foreign: list[tuple[re.Pattern[str], str]]) -> None:
+        for syntax, reason in foreign:
+            if syntax.match(self.source, self.at):
+                self.fail(reason)
+
+    def peek(self) -> str:
+        return self.source[self.at : self.at + 1]
+
+    def skip(self, text: str) -> bool:
+        if found := self.source.startswith(text, self.at):
+            self.at += len(text)
+        return found
+
+    def take(self, syntax: re.Pattern[str]) -> re.Match[str] | None:
+        if found := syntax.match(self.source, self.at):
+            self.at = found.end()
+        return found
+
+    def unit(self) -> int:
+        self.at += 1
+        return ord(self.source[self.at - 1])
+
+    def choice(self) -> Node:
+        options = [self.sequence()]
+        while self.skip("|"):
+            options.append(self.sequence())
+        return options[0] if len(options) == 1 else Choice(tuple(options))
+
+    def sequence(self) -> Node:
+        items: list[Node] = []
+        while self.peek() not in ("", "|", ")"):
+            if edge := self.take(_EDGE):
+                items.append(_EDGES[edge[0]])
+            elif self.source.startswith(("(?<=", "(?<!"), self.at):
+                items.append(self.atom())  # takes no quantifier
+            else:
+                items.append(self.repeated(self.atom()))
+        return items[0] if len(items) == 1 else Sequence(tuple(items))
+
+    def repeated(self, body: Node) -> Node:
+        if not (found := self.take(_QUANTIFIER)):
+            return body
+        sign, low, comma, high, lazy = found.groups()
+        least, most = _SIGNS[sign] if sign else (_count(low), _count(high or low))
+        if most is not None and most < least:
+            self.fail("the numbers in {} are out of order")
+        if most == _ENDLESS or (comma and not high):
+            most = None
+        return Repeat(body, least, most, bool(lazy))
+
+    def atom(self) -> Node:
+        if _QUANTIFIER.match(self.source, self.at):
+            self.fail(f"nothing to repeat; write \\{self.peek()} for the character, or .* for any text")
+        if self.skip("("):
+            return self.group()
+        if self.skip("["):
+            return self.char_class()
+        if self.skip("."):
+            return Chars(units.invert(units.LINE_ENDS))
+        if self.skip("\\"):
+            if (number := self.reference()) is not None:
+                return EMPTY if number in self.inside else Reference(number)
+            return Chars(self.cased(_ranges(self.escape(_CONTROL))))
+        return Chars(self.cased(_ranges(self.unit())))
+
+    def cased(self, ranges: Ranges) -> Ranges:
+        return units.in_any_case(ranges) if self.ignore_case else ranges
+
+    def group(self) -> Node:
+        if len(self.inside) == limits.PATTERN_DEPTH:
+            self.fail(f"groups are nested more than {limits.PATTERN_DEPTH} deep")
+        look = self.take(_LOOK)
+        number = None if look or self.skip("?:") else self.capture()
+        self.inside.append(number)
+        body = self.choice()
+        self.inside.pop()
+        if not self.skip(")"):
+            self.fail(r"a group is not closed; write \( for the character")
+        if look:
+            return Look(body, behind=bool(look[1]), negative=look[2] == "!")
+        return body if number is None else Group(body, number)
+
+    def capture(self) -> int:
+        self.refuse(_FOREIGN_GROUPS)
+        self.opened += 1
+        if self.skip("?") and self.names.get(self.name()) != self.opened:
+            self.fail("two groups have the same name")
+        return self.opened
+
+    def name(self) -> str:
+        name = _group_name(found[1]) if (found := self.take(_NAME)) else ""
+        if not name.replace("$", "_").isidentifier():
+            self.fail("a group's name must be a word between < and >")
+        return name
+
+    def reference(self) -> int | None:
+        if self.names and self.skip("k"):
+            return self.names.get(self.name()) or self.fail(r"\k names a group that does not exist")
+        if (digits := _NUMBER.match(self.source, self.at)) and _count(digits[0]) <= self.captures:
+            self.at = digits.end()
+            return _count(digits[0])
+        return None
+
+    def escape(self, control: re.Pattern[str]) -> int | Ranges:
+        """What follows a backslash: one unit, or a set of them."""
+        if not self.peek():
+            self.fail(r"it ends with a lone backslash; write \\ for the character")
+        self.refuse(_FOREIGN_ESCAPES)
+        if found := self.take(_OCTAL):
+            return int(found[0], 8)
+        if found := self.take(_HEX):
+            return int(found[0][1:], 16)
+        if found := self.take(control):
+            return ord(found[0][1]) % 32
+        if self.peek() == "c":
+            return ord("\\")  # and the c is read next, as itself
+        if self.peek() == "k" and self.names:
+            self.fail(r"\k cannot be used in a class")
+        letter = chr(self.unit())
+        return _SETS.get(letter) or _CONTROLS.get(letter, ord(letter))
+
+    def char_class(self) -> Chars:
+        negated = self.skip("^")
+        members: list[tuple[int, int]] = []
+        while not self.skip("]"):
+            low = self.member()
+            if not self.take(_RANGE_DASH):
+                members += _ranges(low)
+                continue
+            high = self.member()
+            if isinstance(low, tuple) or isinstance(high, tuple):
+                members += _ranges(low) + _ranges(ord("-")) + _ranges(high)
+            elif low <= high:
+                members.append((low, high))
+            else:
+                self.fail("a range in a class is out of order")
+        ranges = self.cased(units.union(members))
+        return Chars(units.invert(ranges) if negated else ranges)
+
+    def member(self) -> int | Ranges:
+        if not self.peek():
+            self.fail(r"a class is not closed; write \[ for the character")
+        self.refuse(_FOREIGN_IN_CLASS)
+        return self.escape(_CONTROL_IN_CLASS) if self.skip("\\") else self.unit()
+
+
+def _ranges(member: int | Ranges) -> Ranges:
+    return ((member, member),) if isinstance(member, int) else member

@@ -1,0 +1,171 @@
+"""A compiled pattern. RE2 runs it in linear time if it can; otherwise `regex` does, under a time limit."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property, lru_cache
+from typing import Any, AnyStr
+
+import re2
+
+from wakeful.core import limits
+from wakeful.core.errors import WakefulError
+from wakeful.core.patterns import units
+from wakeful.core.patterns.dialects import Backtracking, FencedRe2, Re2, Scope
+from wakeful.core.patterns.parser import parse
+from wakeful.core.patterns.tree import Chars, Edge, Look, Node, Reference, walk, weight
+
+_LINE_END = re.compile("[\n\r\u2028\u2029]")
+_ASTRAL_LEADS = range(0xF0, 0xF5)
+_QUICK_STEPS = 4_000_000  # weight times length: some milliseconds at worst, and mostly far less
+_LINEAR_STEPS = 2_000_000_000  # RE2 cannot be interrupted, so it is not given more
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+_OPTIONS.never_capture = True
+
+
+class Runaway(WakefulError):
+    """A search passed its time limit."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "pattern: it took too long on this text; avoid nested repeats such as (a+)+, "
+            "or do without look-around and back-references"
+        )
+
+
+class Pattern:
+    def __init__(self, source: str, multiline: bool, ignore_case: bool) -> None:
+        self.source = source
+        self._ignore_case = ignore_case
+        self._scope = Scope.MULTILINE if multiline else Scope.TEXT
+        tree = self.tree()
+        nodes = list(walk(tree))
+        self._weight = 1 + weight(tree)
+        self._has_line_edges = multiline and (Edge.START in nodes or Edge.END in nodes)
+        self._sees_pairs = Edge.NOT_WORD in nodes or any(
+            isinstance(node, Chars) and units.common(node.ranges, units.SURROGATES) for node in nodes
+        )
+        regular = not any(isinstance(node, Look | Reference) for node in nodes)
+        self._linear = _linear(Re2(self._scope).pattern(tree)) if regular else None
+        self.slow = self._linear is None  # needs the backtracking engine
+        self.lane = 0  # where its next search off the loop starts; see `lanes`
+
+    def tree(self) -> Node:
+        """Parsed anew each time: trees are large, and few patterns need theirs twice."""
+        return parse(self.source, ignore_case=self._ignore_case)
+
+    def is_quick(self, length: int) -> bool:
+        """Whether a text of this length may be searched on the event loop."""
+        return not self.slow and length <= limits.MIB and length * self._weight <= _QUICK_STEPS
+
+    def backtracks(self, length: int) -> bool:
+        return self.slow or length * self._weight > _LINEAR_STEPS
+
+    def search(self, text: str, seconds: float | None = None) -> bool:
+        """Whether it matches anywhere. Raises `Runaway` if backtracking takes more than the time limit."""
+        text = units.split_pairs(text)
+        if not self.backtracks(len(text)):
+            if not (self._has_line_edges and any(end in text for end in "\r\u2028\u2029")):
+                return self._linear.search(_encode(text)) is not None
+            if self._fenced:
+                return self._fenced.search(_encode(_LINE_END.sub("\n\\g<0>\n", text))) is not None
+        search = _Budget(len(text), seconds).limit(self._backtracking.search)
+        return search(self._comparable(text), 0) is not None
+
+    def select_lines(self, lines: bytes, seconds: float | None = None) -> bytes:
+        """The lines that match, each tested alone with no `m` flag.
+
+        They are UTF-8, and each ends in a line feed. May raise `Runaway`.
+        """
+        if not self.backtracks(len(lines)) and self._linear_lines:
+            one, run = self._linear_lines
+            split = self._sees_pairs and any(lead in lines for lead in _ASTRAL_LEADS)
+            data = _encode(units.split_pairs(lines.decode())) if split else lines
+            kept = b"".join([data[span] for span in _runs(data, b"\n", one.search, run.match)])
+            return units.join_pairs(kept.decode(errors="surrogatepass")).encode() if split else kept
+        one, run = self._backtracking_lines
+        text = units.split_pairs(lines.decode())
+        budget = _Budget(len(text), seconds)
+        spans = _runs(self._comparable(text), "\n", budget.limit(one.search), budget.limit(run.match))
+        return units.join_pairs("".join([text[span] for span in spans])).encode()
+
+    def _comparable(self, text: str) -> str:
+        # Classes hold both cases already, but a back-reference compares the text with itself.
+        return text.translate(units.upper_cases()) if self._ignore_case else text
+
+    @cached_property
+    def _fenced(self) -> Any:
+        return _linear(FencedRe2(self._scope).pattern(self.tree()))
+
+    @cached_property
+    def _backtracking(self) -> Any:
+        return _backtracking(Backtracking(self._scope).pattern(self.tree()))
+
+    @cached_property
+    def _linear_lines(self) -> tuple[Any, Any] | None:
+        written = Re2(Scope.EACH_LINE).pattern(self.tree())
+        one, run = _linear(written), _linear(rf"(?:.*?{written}.*\n)*")
+        return (one, run) if one and run else None
+
+    @cached_property
+    def _backtracking_lines(self) -> tuple[Any, Any]:
+        written = Backtracking(Scope.EACH_LINE).pattern(self.tree())
+        return _backtracking(written), _backtracking(rf"(?:(?>.*?{written}).*+\n)*+")
+
+
+def compile_pattern(source: str, *, multiline: bool = True, ignore_case: bool = False) -> Pattern:
+    """Raises `BadInput` for what JavaScript rejects, and for what we cannot read as it does."""
+    return _cached(source, multiline, ignore_case)
+
+
+_cached = lru_cache(maxsize=1024)(Pattern)
+
+
+def _encode(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")
+
+
+def _linear(written: str) -> Any:
+    """None if it is too large for RE2, which for one thing counts only to 1,000."""
+    try:
+        return re2.compile(written.encode(), _OPTIONS)
+    except re2.error:
+        return None
+
+
+def _backtracking(written: str) -> Any:
+    import regex
+
+    return regex.compile(written, regex.ASCII | regex.VERSION0, cache_pattern=False)
+
+
+class _Budget:
+    """One time limit over several searches. They release the GIL."""
+
+    def __init__(self, length: int, seconds: float | None) -> None:
+        self._seconds = seconds or limits.PATTERN_SECONDS * (1 + length / (5 * limits.MIB))
+        self._began: float | None = None
+
+    def limit(self, search: Callable[..., Any]) -> Callable[[str, int], Any]:
+        def limited(text: str, start: int) -> Any:
+            self._began = self._began or time.thread_time()
+            left = self._seconds - (time.thread_time() - self._began)
+            try:
+                return search(text, start, concurrent=True, timeout=max(left, 1e-6))
+            except TimeoutError:
+                raise Runaway from None
+
+        return limited
+
+
+def _runs(
+    lines: AnyStr, newline: AnyStr, search: Callable[[AnyStr, int], Any], run: Callable[[AnyStr, int], Any]
+) -> Iterator[slice]:
+    """Each unbroken run of matching lines. The engine takes a run in one match, however long it is."""
+    end = 0
+    while (found := search(lines, end)) and (inside := found.end()) < len(lines):
+        start = lines.rfind(newline, 0, inside) + 1
+        end = run(lines, lines.index(newline, inside) + 1).end()
+        yield slice(start, end)

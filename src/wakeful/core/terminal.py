@@ -1,0 +1,65 @@
+"""Text as a terminal would show it.
+
+Every rule acts within one line, so a block of lines can be cleaned at once. Each is one pass in linear
+time, and is skipped when a quick look shows that it has nothing to do.
+"""
+
+import re
+
+# Tab and line feed stay.
+CONTROLS = bytes([*range(0x09), *range(0x0B, 0x20), 0x7F])
+# The C1 controls and the byte order mark, which joined files also have in the middle.
+INVISIBLE = rb"\xc2[\x80-\x9f]|\xef\xbb\xbf"
+
+_ESCAPE = re.compile(
+    rb"""\x1b(?:
+        \[[0-9;]*+m                                       # colour, by far the most common
+      | (?!\[[01]?G)(?:
+            \[[0-?]*+[ -/]*+[@-~]?                        # cursor and screen
+          | [\]PX^_][^\x07\x1b\n]*+(?:\x07|\x1b\\)        # titles and links; if never ended, the text stays
+          | [ -/]*+[0-~]?
+        )
+    )""",
+    re.VERBOSE,
+)
+_TO_FIRST_COLUMN = re.compile(rb"\x1b\[[01]?G")
+_C1_CONTROL = re.compile("[\x80-\x9f]")
+_STILL_CONTROLS = CONTROLS.translate(None, b"\r\b")
+_REDRAW = re.compile(rb"\r[^\r\n]")
+_DRAWN_OVER = re.compile(rb"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
+_LINE_WITH_BACKSPACE = re.compile(r"^[^\n\x08]*+\x08[^\n]*", re.MULTILINE)
+_BACKSPACES_THEN_TEXT = re.compile(r"(\x08*)([^\x08]*)")
+
+
+def clean(text: str) -> str:
+    """The text without escape codes and control characters. Of a redrawn line, the last drawing stays."""
+    return clean_bytes(text.encode(errors="surrogatepass")).decode()
+
+
+def clean_bytes(data: bytes) -> bytes:
+    """Like `clean`. The result is valid UTF-8: other bytes become U+FFFD."""
+    if not data.isascii():
+        text = data.decode(errors="replace").replace("\ufeff", "")
+        data = (_C1_CONTROL.sub("", text) if b"\xc2" in data else text).encode()
+    if b"\x1b" in data:
+        data = _ESCAPE.sub(b"", data)
+        if b"\x1b" in data:
+            data = _TO_FIRST_COLUMN.sub(b"\r", data)
+    data = data.translate(None, _STILL_CONTROLS)
+    if b"\r" in data:
+        if _REDRAW.search(data):
+            data = _DRAWN_OVER.sub(b"", data)
+        data = data.replace(b"\r", b"")
+    if b"\b" in data:
+        data = _LINE_WITH_BACKSPACE.sub(_overtype, data.decode()).encode()
+    return data
+
+
+def _overtype(line: re.Match[str]) -> str:
+    cells: list[str] = []
+    column = 0
+    for backspaces, text in _BACKSPACES_THEN_TEXT.findall(line[0]):
+        column = max(0, column - len(backspaces))
+        cells[column : column + len(text)] = text
+        column += len(text)
+    return "".join(cells)
