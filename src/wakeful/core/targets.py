@@ -33,9 +33,9 @@ def url_host(url: str, field: str = "target") -> str:
     """The host of an HTTP URL. The error leaves the URL out, since it may be a credential."""
     try:
         parts = urlsplit(url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and url.isprintable():
-            if " " not in parts.netloc:
-                return parts.hostname
+        tidy = url.isprintable() and " " not in parts.netloc
+        if tidy and parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+            return parts.hostname
     except ValueError:
         pass
     raise BadInput(f"{field}: takes a URL that starts with http:// or https://, with a host and a valid port")

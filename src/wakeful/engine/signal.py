@@ -1,0 +1,21 @@
+"""A list of listeners. They run at once, inside the transaction of what they are told."""
+
+from collections.abc import Callable
+from typing import Generic, ParamSpec
+
+P = ParamSpec("P")
+
+
+class Signal(Generic[P]):
+    def __init__(self) -> None:
+        self._listeners: tuple[Callable[P, None], ...] = ()
+
+    def connect(self, listener: Callable[P, None]) -> None:
+        self._listeners += (listener,)
+
+    def disconnect(self, listener: Callable[P, None]) -> None:
+        self._listeners = tuple(other for other in self._listeners if other != listener)
+
+    def send(self, *args: P.args, **kwargs: P.kwargs) -> None:
+        for listener in self._listeners:
+            listener(*args, **kwargs)

@@ -1,0 +1,163 @@
+"""Group commits.
+
+Statements run at once, in a transaction that commits when the event loop next turns. So all that one
+callback does is atomic, and a burst of callbacks shares one sync.
+
+A failed write leaves memory ahead of the disk. The store then refuses all further writes and sets
+`failed`, and its owner starts again from what is stored. Nothing unstored was acknowledged.
+"""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from wakeful.core.errors import StoreFailed
+from wakeful.store.opening import connect
+
+log = logging.getLogger(__name__)
+
+SEEN_KEYS = 50_000
+
+
+class Store:
+    def __init__(self, path: Path | None) -> None:
+        self._connection = connect(path)
+        self._loop = asyncio.get_running_loop()
+        self._open = False
+        self._before: dict[Callable[[], None], None] = {}
+        self._after: list[Callable[[], None]] = []
+        self._waiters: list[asyncio.Future[None]] = []
+        self._refusal: str | None = None
+        self.failed: asyncio.Future[str] = self._loop.create_future()
+
+    def query(self, sql: str, args: Sequence[Any] = ()) -> sqlite3.Cursor:
+        """Read. This sees the open transaction."""
+        try:
+            return self._connection.execute(sql, args)
+        except sqlite3.DatabaseError as error:
+            raise self._fail(error) from error
+
+    def execute(self, sql: str, args: Sequence[Any] = ()) -> sqlite3.Cursor:
+        if not self._open:
+            self._begin()
+        return self.query(sql, args)
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        if not self._open:
+            self._begin()
+        try:
+            self._connection.executemany(sql, rows)
+        except sqlite3.DatabaseError as error:
+            raise self._fail(error) from error
+
+    def before_commit(self, callback: Callable[[], None]) -> None:
+        """Call once, as the last part of this transaction."""
+        if not self._open:
+            self._begin()
+        self._before[callback] = None
+
+    def after_commit(self, callback: Callable[[], None]) -> None:
+        """Call when all that was written so far is on disk; never, if that fails."""
+        if not self._open:
+            self._begin()
+        self._after.append(callback)
+
+    async def stored(self) -> None:
+        if self._open:
+            self._waiters.append(waiter := self._loop.create_future())
+            await waiter
+        elif self._refusal:
+            raise StoreFailed(self._refusal)
+
+    def get(self, key: str, default: Any = None) -> Any:
+        row = self.query("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
+        return msgspec.json.decode(row[0]) if row else default
+
+    def get_all(self, prefix: str) -> dict[str, Any]:
+        """The facts whose keys start with the prefix, by the rest of their keys."""
+        rows = self.query(
+            "SELECT key, value FROM facts WHERE key BETWEEN ? AND ?", (prefix, prefix + "\U0010ffff")
+        )
+        return {key.removeprefix(prefix): msgspec.json.decode(value) for key, value in rows}
+
+    def put(self, key: str, value: Any) -> None:
+        """Keep a small fact. None removes it."""
+        if value is None:
+            self.execute("DELETE FROM facts WHERE key = ?", (key,))
+        else:
+            self.execute("REPLACE INTO facts VALUES (?, ?)", (key, msgspec.json.encode(value)))
+
+    def first_time(self, scope: str, key: str, value: Any = True) -> bool:
+        """Note a key, and say whether it is new. The newest `SEEN_KEYS` are kept."""
+        added = self.execute(
+            "INSERT OR IGNORE INTO seen (scope, key, value) VALUES (?, ?, ?)",
+            (scope, key, msgspec.json.encode(value)),
+        )
+        if added.rowcount and added.lastrowid and added.lastrowid % 100 == 0:
+            self.execute("DELETE FROM seen WHERE seq <= ?", (added.lastrowid - SEEN_KEYS,))
+        return added.rowcount == 1
+
+    def seen(self, scope: str, key: str) -> Any:
+        """The value that `first_time` noted, or None."""
+        row = self.query("SELECT value FROM seen WHERE scope = ? AND key = ?", (scope, key)).fetchone()
+        return msgspec.json.decode(row[0]) if row else None
+
+    def close(self) -> None:
+        self._commit()
+        self._refusal = self._refusal or "the daemon is stopping"
+        self._connection.close()
+
+    def _begin(self) -> None:
+        if self._refusal:
+            raise StoreFailed(self._refusal)
+        self.query("BEGIN")
+        self._open = True
+        self._loop.call_soon(self._commit)
+
+    def _commit(self) -> None:
+        while self._before:
+            before, self._before = self._before, {}
+            _call_each(before)
+        if not self._open:
+            return
+        try:
+            self._connection.execute("COMMIT")
+        except sqlite3.DatabaseError as error:
+            self._fail(error)
+            return
+        self._open = False
+        after, self._after = self._after, []
+        waiters, self._waiters = self._waiters, []
+        _call_each(after)
+        for waiter in waiters:
+            if not waiter.done():
+                waiter.set_result(None)
+
+    def _fail(self, error: sqlite3.Error) -> StoreFailed:
+        if self._refusal is None:
+            self._refusal = f"cannot write to the state folder: {error}"
+            self._open = False
+            self._before, self._after = {}, []
+            with contextlib.suppress(sqlite3.Error):
+                self._connection.rollback()
+            for waiter in self._waiters:
+                if not waiter.done():
+                    waiter.set_exception(StoreFailed(self._refusal))
+            self.failed.set_result(self._refusal)
+        return StoreFailed(self._refusal)
+
+
+def _call_each(callbacks: Iterable[Callable[[], None]]) -> None:
+    for callback in callbacks:
+        try:
+            callback()
+        except StoreFailed:
+            return
+        except Exception:
+            log.exception("a step of a commit failed")
