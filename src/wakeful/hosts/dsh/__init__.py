@@ -1,0 +1,1 @@
+"""DeepSeek Harness (dsh): adapter, installer, importer and relay."""

@@ -1,0 +1,105 @@
+"""What Wakeful puts in dsh's home: the relay, its row, and the repair of the web page."""
+
+import json
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from wakeful.core.errors import BadInput
+from wakeful.home import Home
+from wakeful.hosts.description import describe
+from wakeful.hosts.dsh.patch_file import PatchFile, Row, Script, quoted
+from wakeful.hosts.dsh.profiles import ROW
+
+RELAY = Path(__file__).with_name("relay")
+DESCRIPTION = "wakeful.json"
+MISSING_PACKAGE = "@deepseek-ai/dsh-host-directory-picker"
+
+_BROKEN_ROW = "workspace-controller"
+# It is never disabled: the field only serves to run the hook before the row is imported.
+_REPAIR = f"""\
+- id: {_BROKEN_ROW}  # Wakeful's repair: this dsh cannot find a package that its web page needs
+  disabled: !!js >-
+    void (globalThis.wakefulPageRepair ??= process.getBuiltinModule('node:module').registerHooks({{
+    resolve(wanted, context, resolve) {{
+    try {{ return resolve(wanted, context) }} catch (error) {{
+    if (wanted !== '{MISSING_PACKAGE}') throw error;
+    const holder = context.parentURL.split('dsh-web-app/')[0] + 'dsh-host-directory-picker-browse/';
+    return resolve(wanted, {{ ...context, parentURL: holder + 'lib/index.js' }}) }} }} }})) ?? false
+"""
+
+
+class Wiring:
+    """Reads both patch files at once, so that a broken one stops the work before anything has changed."""
+
+    def __init__(self, home: Home, dsh_home: Path) -> None:
+        self.home, self.folder = home, dsh_home / "wakeful"
+        self.entry = self.folder / "index.mjs"
+        self.everywhere = PatchFile(dsh_home)
+        self.web = PatchFile(dsh_home / "profiles" / "web")
+        if home.path.resolve().is_relative_to(self.folder.resolve()):
+            raise BadInput(
+                f"WAKEFUL_HOME cannot be in {self.folder}, where the relay goes; choose another folder"
+            )
+
+    @property
+    def row(self) -> Row | None:
+        return next((row for row in self.everywhere.rows(ROW) if row.inserted), None)
+
+    @property
+    def repair(self) -> Row | None:
+        def is_ours(row: Row) -> bool:
+            script = row.fields.get("disabled")
+            return isinstance(script, Script) and "wakefulPageRepair" in script.source
+
+        return next(filter(is_ours, self.web.rows(_BROKEN_ROW)), None)
+
+    def wanted_files(self) -> dict[Path, bytes]:
+        files = {self.folder / f.relative_to(RELAY): f.read_bytes() for f in RELAY.rglob("*") if f.is_file()}
+        return files | {self.folder / DESCRIPTION: json.dumps(describe(self.home), indent=2).encode()}
+
+    def stale_files(self) -> dict[Path, bytes]:
+        wanted = self.wanted_files()
+        return {
+            path: data for path, data in wanted.items() if not path.is_file() or path.read_bytes() != data
+        }
+
+    def add_relay(self) -> None:
+        if self.row is None:
+            self.everywhere.add(
+                "- insert:  # `wakeful uninstall dsh` removes this\n"
+                f"    - id: {ROW}\n"
+                f"      name: {quoted(str(self.entry))}\n"
+            )
+        elif self.row.fields.get("name") != str(self.entry):
+            self.everywhere.set_name(self.row, str(self.entry))
+        if (self.folder / DESCRIPTION).exists():
+            for path in set(self.folder.rglob("*")) - set(self.wanted_files()):
+                if path.is_file():
+                    path.unlink()
+        # A running dsh reloads what changes, so a file that is right is left alone.
+        for path, data in self.stale_files().items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(data)
+        self.everywhere.save()
+
+    def remove_relay(self) -> str | None:
+        """Gives the row's text if it held settings."""
+        kept = None
+        while row := self.row:
+            text = self.everywhere.remove(row)
+            kept = text if row.fields.get("config") else kept
+        self.everywhere.save()
+        if (self.folder / DESCRIPTION).exists():
+            shutil.rmtree(self.folder)
+        return kept
+
+    def set_repair(self, needed: bool) -> None:
+        if needed and not self.repair:
+            self.web.add(_REPAIR)
+        elif not needed and (row := self.repair):
+            self.web.remove(row)
+        self.web.save()
+        with suppress(OSError):  # they are empty only if dsh has never made the profile
+            self.web.path.parent.rmdir()
+            self.web.path.parent.parent.rmdir()

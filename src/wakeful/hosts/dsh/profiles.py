@@ -1,0 +1,51 @@
+"""Where dsh keeps its files, and what a profile's rows are set to."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from wakeful.hosts.dsh.patch_file import PatchFile, Script
+
+ROW = "wakeful"
+
+
+def find_home() -> Path:
+    return Path(os.environ.get("DSH_HOME", "").strip() or "~/.dsh").expanduser().absolute()
+
+
+def folders(dsh_home: Path) -> list[Path]:
+    return sorted(path.parent for path in dsh_home.glob("profiles/*/package.json"))
+
+
+def config_of(row_id: str, *layers: PatchFile) -> dict[str, Any]:
+    """As in dsh, the last `config:` replaces those before it."""
+    configs = [
+        row.fields["config"] for layer in layers for row in layer.rows(row_id) if "config" in row.fields
+    ]
+    return configs[-1] if configs and isinstance(configs[-1], dict) else {}
+
+
+def own_config(dsh_home: Path, profile: str) -> dict[str, Any]:
+    """What a profile's own file sets for our row.
+
+    dsh applies the home's file last, so it does not pass this on to a row that the home's file inserts.
+    """
+    config = config_of(ROW, PatchFile(dsh_home / "profiles" / profile))
+    plain: dict[str, Any] = without_scripts(config, [])
+    return plain
+
+
+def without_scripts(value: Any, dropped: list[str], key: str = "") -> Any:
+    """Leave out the `!!js` values, and note their keys in `dropped`."""
+    if isinstance(value, dict):
+        kept = {}
+        for name, inner in value.items():
+            path = f"{key}.{name}".lstrip(".")
+            if isinstance(inner, Script):
+                dropped.append(path)
+            else:
+                kept[name] = without_scripts(inner, dropped, path)
+        return kept
+    if isinstance(value, list):
+        return list(without_scripts(dict(enumerate(value)), dropped, key).values())
+    return value

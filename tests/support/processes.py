@@ -1,0 +1,51 @@
+"""What every child process of the tests shares: a bare environment, and a way to end it."""
+
+import signal
+import socket
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from tests.support.waiting import until
+
+BIN = Path(sys.executable).parent
+
+
+def bare_environment(home):
+    """Nothing of the developer's settings, keys, proxies or desktop gets through."""
+    home.mkdir(parents=True, exist_ok=True)
+    return {
+        "HOME": str(home),
+        "PATH": f"{BIN}:/usr/local/bin:/usr/bin:/bin",
+        "LANG": "C.UTF-8",
+        "DSH_TELEMETRY_DISABLED": "1",
+    }
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def has_ended(process):
+    try:
+        # A process shows as a zombie while its other threads still hold its files and locks.
+        return not process.is_running() or (
+            process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        )
+    except psutil.NoSuchProcess:
+        return True
+
+
+def end(pid, how=signal.SIGTERM):
+    """Signal a process and wait until it is gone. One that ignores the signal is killed, and that fails."""
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(pid)
+        process.send_signal(how)
+        try:
+            until(lambda: has_ended(process), f"process {pid} to end on {how.name}")
+        except AssertionError:
+            process.kill()
+            raise

@@ -1,0 +1,66 @@
+"""A scripted model, a daemon and `dsh web` with Wakeful installed, all under one folder.
+
+with Rig(folder) as rig:
+    session = rig.start().session()
+    session.call("sentinel_watch", kind="file", target="done", note="carry on")
+    (session.cwd / "done").touch()
+    session.wait_for("carry on")
+
+The folder must be outside /tmp, which dsh's sandbox hides.
+"""
+
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.support.daemon import Daemon
+from tests.support.dsh import Dsh
+from tests.support.model import Model
+
+
+class Rig:
+    def __init__(self, root):
+        self.root = Path(root)
+        self.model = Model()
+        self.daemon = Daemon(self.root)
+        # Closed in reverse, since a dsh that still ran would start the daemon again.
+        self._parts = ExitStack()
+        self._parts.callback(self.model.close)
+        self._parts.callback(self.daemon.close)
+        self.dsh = self.another_dsh(self.root / "dsh")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+    def close(self):
+        self._parts.close()
+
+    def install(self, dsh=None):
+        """What `wakeful install dsh` writes, without the seconds that it takes to examine dsh."""
+        from wakeful.home import Home
+        from wakeful.hosts.dsh.install_files import Wiring
+
+        wiring = Wiring(Home(self.daemon.home), (dsh or self.dsh).home)
+        wiring.add_relay()
+        wiring.set_repair(True)
+        return self
+
+    def start(self):
+        self.install()
+        self.daemon.start()
+        self.dsh.start()
+        return self
+
+    def session(self, **options):
+        return self.dsh.session(**options)
+
+    def another_dsh(self, home, **options):
+        """One more dsh, not yet started, on the same model and daemon."""
+        dsh = Dsh(self.root, self.model, home, {"WAKEFUL_HOME": str(self.daemon.home)}, **options)
+        return self._parts.enter_context(dsh)
+
+    def cli(self, *args, **options):
+        """A `wakeful` command that also knows dsh's home."""
+        return self.daemon.cli(*args, env={"DSH_HOME": str(self.dsh.home)}, **options)
