@@ -28,5 +28,6 @@ WAKE_CHARS = 48 * KIB
 CONFIG_BYTES = 1 * MIB
 CONFIG_DEPTH = 32
 CONFIG_VALUES = 5000  # keys and values, with aliases written out
+SETTINGS_PATCH_BYTES = 64 * KIB
 RULES = 200
 CHANNELS = 200

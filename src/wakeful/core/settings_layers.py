@@ -90,7 +90,7 @@ def _channel(name: str, entry: Any) -> ChannelSettings:
         message = str(error)
     key = re.split(r":? ", message)[0]
     field = key.rpartition(".")[2]
-    if field == "type":
+    if field == "type" and isinstance(entry, dict):
         message += near_miss(str(entry.get("type", name)), WEBHOOK_TYPES)
     elif "is not a setting" in message and field not in _CHANNEL_KEYS:
         message += near_miss(field, _CHANNEL_KEYS)

@@ -7,7 +7,7 @@ out the keys of mappings, so the faults are found again here, one field at a tim
 import math
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import msgspec
 from msgspec import Struct, inspect
@@ -95,6 +95,8 @@ def faults(value: Any, shape: Any, key: str = "") -> Iterator[Fault]:
 
 
 def _inner_faults(value: Any, shape: Any, key: str) -> Iterator[Fault]:
+    if get_origin(shape) is Annotated:
+        shape = get_args(shape)[0]
     origin, arguments = get_origin(shape), get_args(shape)
     if origin is dict and isinstance(value, dict):
         for name, item in value.items():

@@ -44,11 +44,11 @@ class Config:
         self._file: Raw = kept.get("file", {}) if path else {}
         self._rows: dict[str, Raw] = kept.get("rows", {})
         try:
-            self._settings = _build(self._file, self._rows)
+            self._settings = _build(self._file, self._rows, accepted=True)
         except BadSettings as error:  # another version may have stored them
             log.warning("The stored settings are set aside: %s", error)
             self._file, self._rows = {}, {}
-            self._settings = _build({}, {})
+            self._settings = _build({}, {}, accepted=True)
         self.refresh()
 
     def get(self, profile: str = "") -> Settings:
@@ -115,7 +115,9 @@ class Config:
         if self.path is None:
             raise WakefulError("There is no settings file to save to")
 
-        config_file.merge_into_file(self.path, keys, drop, lambda file: _build(file, self._rows))
+        config_file.merge_into_file(
+            self.path, keys, drop, lambda file: _build(file, self._rows, accepted=False)
+        )
         self.refresh()
 
     def _read(self, path: Path) -> None:
@@ -135,7 +137,7 @@ class Config:
             self._announce()
 
     def _take(self, file: Raw, rows: dict[str, Raw]) -> None:
-        settings = _build(file, rows)
+        settings = _build(file, rows, accepted=file is self._file)
         if (file, rows) != (self._file, self._rows):
             self._file, self._rows, self._settings = file, rows, settings
             self.revision += 1
@@ -147,13 +149,12 @@ class Config:
             callback()
 
 
-def _elsewhere(rows: dict[str, Raw]) -> set[str]:
-    return {name for row in rows.values() for name in channel_urls(row)}
-
-
-def _build(file: Raw, rows: dict[str, Raw]) -> dict[str, Settings]:
-    elsewhere, language = _elsewhere(rows), system_locale()
+def _build(file: Raw, rows: dict[str, Raw], *, accepted: bool) -> dict[str, Settings]:
+    """The file may adjust a channel whose URL is in a row. Once `accepted`, the row may drop the URL."""
+    elsewhere = {name for row in rows.values() for name in channel_urls(row)}
+    if accepted:
+        elsewhere |= set(file.get("webhooks") or ())
     return {
-        profile: resolve(row, file, locale=language, elsewhere=elsewhere)
+        profile: resolve(row, file, locale=system_locale(), elsewhere=elsewhere)
         for profile, row in {"": {}, **rows}.items()
     }

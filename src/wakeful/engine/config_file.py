@@ -1,6 +1,7 @@
 """Reading and editing `config.yaml`. No error quotes the file, since any line of it may hold a secret."""
 
 import io
+import json
 import os
 import stat
 import tempfile
@@ -128,10 +129,18 @@ def _cause(error: Exception) -> str:
     )
 
 
+def _own(document: Any, name: str) -> Any:
+    """The value under a key, copied first if an anchor shares it with other keys."""
+    value = document.get(name)
+    if getattr(value, "merge", None) or (hasattr(value, "merge") and value.anchor.value):
+        value = document[name] = json.loads(json.dumps(value))
+    return value
+
+
 def _drop(document: Any, names: Sequence[str]) -> None:
     if isinstance(document, dict) and names[0] in document:
         if len(names) > 1:
-            _drop(inner := document[names[0]], names[1:])
+            _drop(inner := _own(document, names[0]), names[1:])
             if isinstance(inner, str) and names[1:] == ["url"]:
                 inner = {}
             if inner != {}:
@@ -141,7 +150,7 @@ def _drop(document: Any, names: Sequence[str]) -> None:
 
 def _merge(document: Any, keys: Raw) -> None:
     for name, value in keys.items():
-        if isinstance(value, dict) and isinstance(old := spelled_out(document.get(name)), dict):
+        if isinstance(value, dict) and isinstance(old := spelled_out(_own(document, name)), dict):
             _merge(old, value)
             value = old
         document[name] = value
