@@ -1,0 +1,50 @@
+# `make run` starts dsh with Wakeful loaded, and `make test` runs the tests.
+# ARGS goes to the program: make run ARGS="--port 3080", make test ARGS=tests/core
+
+export PYTHON ?= python3
+BIN := .venv/bin
+OLD_DSH := .venv/dsh-0.1.5
+TEST_PACKAGES := bubblewrap chromium nodejs logrotate nats-server dbus libnotify-bin git
+
+.PHONY: run test lint bench bench-scale soak test-hosts pins
+
+run:
+	@scripts/run $(ARGS)
+
+test: .venv/installed $(OLD_DSH)/installed
+	@scripts/system-packages $(TEST_PACKAGES)
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(ARGS)
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict src
+	$(BIN)/lint-imports
+
+bench: .venv/installed
+	@scripts/system-packages bubblewrap inotify-tools nats-server
+	$(BIN)/python -m bench $(ARGS)
+
+bench-scale: .venv/installed
+	@scripts/system-packages bubblewrap inotify-tools nats-server
+	$(BIN)/python -m bench.scale $(ARGS)
+
+soak: .venv/installed
+	@scripts/system-packages bubblewrap
+	$(BIN)/python -m tests.judge.soak $(ARGS)
+
+test-hosts: .venv/installed
+	@scripts/system-packages bubblewrap nodejs npm git
+	$(BIN)/pytest tests/hosts_real $(ARGS)
+
+# Writes down the versions that .venv has now.
+pins:
+	{ echo '# Written by `make pins`.'; $(BIN)/pip freeze --exclude-editable; } > requirements/pins.txt
+
+.venv/installed: pyproject.toml requirements/dev.txt requirements/pins.txt
+	@scripts/environment .venv -c requirements/pins.txt -r requirements/dev.txt -e '.[apprise,dsh,nats]'
+	@touch $@
+
+$(OLD_DSH)/installed: requirements/old-dsh.txt | .venv/installed
+	@scripts/environment $(OLD_DSH) -r requirements/old-dsh.txt
+	@touch $@
