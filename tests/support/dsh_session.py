@@ -26,9 +26,7 @@ class Session:
     def prompt(self, *steps, text=None, mode="queue"):
         """Send a prompt, which the model answers with `steps`, and return its text without waiting."""
         text = self.model.script(text or f"Task {uuid4().hex[:8]}", *steps, session=self.id)
-        content = [{"type": "text", "text": text}]
-        request = {"sessionId": self.id, "requestId": str(uuid4()), "mode": mode, "content": content}
-        self.dsh.rpc("session/prompt", request=request)
+        self._send([{"type": "text", "text": text}], mode)
         return text
 
     def run(self, *steps, text=None):
@@ -92,10 +90,7 @@ class Session:
 
     def events(self, kind=None, after=-1):
         """The session's log. Reading it does not revive a dormant session."""
-        address = {"kind": "session", "sessionId": self.id}
-        request = {"address": address, "throughSeq": self.last_seq(), "maxMessages": 1_000_000}
-        events = (record["event"] for record in self.dsh.rpc("session/page", request=request)["records"])
-        return [event for event in events if event["seq"] > after and kind in (None, event["type"])]
+        return [event for event in self._log() if event["seq"] > after and kind in (None, event["type"])]
 
     def wait_event(self, kind, after=-1):
         return self._poll(lambda: self.events(kind, after), kind)[0]
@@ -107,6 +102,15 @@ class Session:
             for e in self.events("user/message", after)
         ]
         return [message for message in found if containing in message.text]
+
+    def _send(self, content, mode):
+        request = {"sessionId": self.id, "requestId": str(uuid4()), "mode": mode, "content": content}
+        self.dsh.rpc("session/prompt", request=request)
+
+    def _log(self):
+        address = {"kind": "session", "sessionId": self.id}
+        request = {"address": address, "throughSeq": self.last_seq(), "maxMessages": 1_000_000}
+        return [record["event"] for record in self.dsh.rpc("session/page", request=request)["records"]]
 
     @staticmethod
     def _poll(read, what):

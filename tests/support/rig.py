@@ -56,9 +56,9 @@ class Rig:
     def session(self, **options):
         return self.dsh.session(**options)
 
-    def another_dsh(self, home, **options):
+    def another_dsh(self, home, kind=Dsh, **options):
         """One more dsh, not yet started, on the same model and daemon."""
-        dsh = Dsh(self.root, self.model, home, {"WAKEFUL_HOME": str(self.daemon.home)}, **options)
+        dsh = kind(self.root, self.model, home, {"WAKEFUL_HOME": str(self.daemon.home)}, **options)
         return self._parts.enter_context(dsh)
 
     def cli(self, *args, **options):

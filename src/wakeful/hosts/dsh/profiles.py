@@ -14,7 +14,7 @@ def find_home() -> Path:
 
 
 def folders(dsh_home: Path) -> list[Path]:
-    return sorted(path.parent for path in dsh_home.glob("profiles/*/package.json"))
+    return sorted(path for path in dsh_home.glob("profiles/*/") if path.name != "node_modules")
 
 
 def config_of(row_id: str, *layers: PatchFile) -> dict[str, Any]:

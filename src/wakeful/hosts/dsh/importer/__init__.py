@@ -1,0 +1,1 @@
+"""Taking over from dsh-sentinel, dsh-watch and dsh-notify-center."""
