@@ -1,0 +1,79 @@
+"""Any service that Apprise knows.
+
+Apprise blocks, is large, and takes proxies from its process's variables. So each attempt runs this module
+as a program of its own, which reads its job from stdin, where other users cannot see the URL.
+"""
+
+import json
+import logging
+import os
+import re
+import sys
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
+
+from wakeful.channels.program import run
+from wakeful.channels.secrecy import secrets_of, without_secrets
+from wakeful.core.channel import ChannelSettings, Message
+from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
+from wakeful.core.notice import Notice
+from wakeful.core.notice_text import render
+
+START_SECONDS = 30
+UNKNOWN_URL = "Apprise does not accept the URL"
+# The service is not known, so every common way to ping is broken by a space of no width.
+_PING = re.compile(r"(?i)<(?=[@!#]|\s*at\b)|(?<!\w)@")
+_FINAL_STATUS = re.compile(r"error=(?:3\d\d|400|401|403|404|405|410|413)\b")
+
+
+class AppriseUrl:
+    def __init__(self, channel: ChannelSettings, http: object) -> None:
+        self._channel = channel
+
+    def fit(self, notices: Sequence[Notice], locale: str) -> int:
+        return 1
+
+    async def send(self, message: Message, environment: Mapping[str, str], timeout: float) -> Outcome:
+        if find_spec("apprise") is None:
+            return Refused("Apprise is not installed; install wakeful[apprise]", broken=True)
+        text = _PING.sub(
+            "\\g<0>\u200b", render(message.notices, message.locale, self._channel.include_summary)
+        )
+        proxies = {name: value for name, value in environment.items() if _is_proxy(name)}
+        env = {name: value for name, value in os.environ.items() if not _is_proxy(name)} | proxies
+        job = json.dumps([self._channel.url, text, timeout]).encode()
+        argv = [sys.executable, "-I", "-X", "utf8", "-m", __name__]
+        outcome = await run("Apprise", argv, env, timeout + START_SECONDS, job)
+        if not isinstance(outcome, Retry):
+            return Confirmed()
+        if UNKNOWN_URL in outcome.reason:
+            outcome = Refused(UNKNOWN_URL, broken=True)
+        elif _FINAL_STATUS.search(outcome.reason):
+            outcome = Refused(outcome.reason)
+        return without_secrets(outcome, [*secrets_of(self._channel), *proxies.values()])
+
+
+def _is_proxy(name: str) -> bool:
+    return name.lower().endswith("_proxy")
+
+
+def _attempt(url: str, text: str, timeout: float) -> int:
+    import apprise
+
+    logging.basicConfig(level=logging.WARNING, format="%(message)s")  # Apprise gives its reasons only there
+    asset = apprise.AppriseAsset()
+    asset.http_redirects = False
+    service = apprise.Apprise.instantiate(url, asset=asset)
+    if not service:
+        print(UNKNOWN_URL)
+        return 1
+    service.socket_connect_timeout = service.socket_read_timeout = timeout
+    if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
+        service.overflow_mode = apprise.OverflowMode.TRUNCATE
+    title, _, body = text.partition("\n")
+    sender = apprise.Apprise(service, asset=asset)
+    return 0 if sender.notify(body or title, title if body else "", body_format="text") else 1
+
+
+if __name__ == "__main__":
+    sys.exit(_attempt(*json.load(sys.stdin)))

@@ -1,0 +1,66 @@
+"""Running the programs that show or send a notice: no shell, and never one found through PATH."""
+
+import asyncio
+import contextlib
+import os
+import shutil
+from collections.abc import AsyncIterator, Mapping, Sequence
+from subprocess import DEVNULL, PIPE, STDOUT
+from typing import Any
+
+from msgspec import Struct
+
+from wakeful.core.delivery import Confirmed, Outcome, Retry
+
+# PATH may name a folder of some workspace, where an agent could leave a program of the same name.
+_SYSTEM_FOLDERS = ("/usr/bin", "/bin", "/usr/local/bin", "/run/current-system/sw/bin")
+
+
+class Popup(Struct, frozen=True):
+    """A desktop notice, as every system needs it."""
+
+    id: str
+    title: str
+    body: str
+    sound: bool = True
+    critical: bool = False
+    link: str = ""
+    link_label: str = ""
+
+
+def system_program(name: str) -> str | None:
+    return shutil.which(name, path=os.pathsep.join(_SYSTEM_FOLDERS))
+
+
+@contextlib.asynccontextmanager
+async def running(argv: Sequence[str | bytes], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
+    """A process that does not outlive the block."""
+    process = await asyncio.create_subprocess_exec(*argv, **options)
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+
+
+async def run(
+    name: str, argv: Sequence[str | bytes], env: Mapping[str, str], timeout: float, stdin: bytes | None = None
+) -> Outcome:
+    """Confirmed, with what it printed, if the program exits with 0."""
+    source = DEVNULL if stdin is None else PIPE
+    hidden = 0x08000000 if os.name == "nt" else 0  # CREATE_NO_WINDOW
+    try:
+        async with (
+            running(argv, env=env, stdin=source, stdout=PIPE, stderr=STDOUT, creationflags=hidden) as process,
+            asyncio.timeout(timeout),
+        ):
+            output, _ = await process.communicate(stdin)
+    except TimeoutError:
+        return Retry(f"{name} did not finish within {timeout:g} s")
+    except OSError as error:
+        return Retry(f"{name} could not be run: {error.strerror}")
+    said = output.decode(errors="replace").strip()
+    if process.returncode:
+        return Retry(f"{name} failed: {said or f'exit status {process.returncode}'}", suspect=True)
+    return Confirmed(said)

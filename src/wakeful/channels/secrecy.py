@@ -1,0 +1,62 @@
+"""Keeping a channel's credentials out of reasons, since services like to echo the request."""
+
+import base64
+import re
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from msgspec.structs import astuple, replace
+
+from wakeful.core.channel import ChannelSettings
+from wakeful.core.delivery import Outcome, Refused, Retry
+from wakeful.core.notice_text import one_line
+
+REASON_CHARS = 400
+HIDDEN = "[hidden]"
+# Parts of everybody's URLs, which the services also use in their explanations.
+_PUBLIC = {
+    "api",
+    "bearer",
+    "bot",
+    "hook",
+    "http",
+    "https",
+    "robot",
+    "send",
+    "services",
+    "webhook",
+    "webhooks",
+}
+
+
+def secrets_of(channel: ChannelSettings) -> list[str]:
+    secrets = [channel.url, channel.secret, *channel.headers.values()]
+    if channel.auth:
+        secrets += astuple(channel.auth)
+    if login := re.match(r"\w+://([^/]*)@", channel.url):
+        secrets.append(base64.b64encode(unquote(login[1]).encode()).decode())
+    return secrets
+
+
+def without_secrets(outcome: Outcome, secrets: Iterable[str]) -> Outcome:
+    if not isinstance(outcome, Retry | Refused):
+        return outcome
+    pieces = {piece for secret in secrets for piece in _pieces(secret) if piece.lower() not in _PUBLIC}
+    patterns = [r"\b\w{1,20}://[^\s\"']+"]
+    for piece in sorted(pieces, key=len, reverse=True):
+        # A short one is hidden only as a whole word, or it would eat the explanation.
+        patterns.append(
+            re.escape(piece) if len(piece) >= 8 else rf"(?<![a-z0-9]){re.escape(piece)}(?![a-z0-9])"
+        )
+    reason = one_line(outcome.reason, len(outcome.reason))
+    reason = re.sub("|".join(patterns), HIDDEN, reason, flags=re.IGNORECASE)
+    return replace(outcome, reason=one_line(reason, REASON_CHARS))
+
+
+def _pieces(secret: str) -> set[str]:
+    """An echo may hold any one part, and may escape the punctuation in it."""
+    pieces = set()
+    for form in secret, unquote(secret):
+        unnamed = re.sub(r"[?&]\w+=", " ", form)
+        pieces |= {form, *re.split(r"[/:@#\s]|(?<=/bot)", unnamed), *re.findall(r"[A-Za-z0-9]{8,}", unnamed)}
+    return {piece for piece in pieces if len(piece) >= 3}
