@@ -6,10 +6,9 @@ time, and is skipped when a quick look shows that it has nothing to do.
 
 import re
 
-# Tab and line feed stay.
-CONTROLS = bytes([*range(0x09), *range(0x0B, 0x20), 0x7F])
-# The C1 controls and the byte order mark, which joined files also have in the middle.
-INVISIBLE = rb"\xc2[\x80-\x9f]|\xef\xbb\xbf"
+# Whatever cleaning removes begins with one of these, but for the CR of a CRLF: C0 controls other than tab
+# and line feed, C1 controls, and the byte order mark, which joined files also have in the middle.
+HIDDEN = (rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", rb"\r[^\n]", rb"\xc2[\x80-\x9f]", rb"\xef\xbb\xbf")
 
 _ESCAPE = re.compile(
     rb"""\x1b(?:
@@ -24,7 +23,7 @@ _ESCAPE = re.compile(
 )
 _TO_FIRST_COLUMN = re.compile(rb"\x1b\[[01]?G")
 _C1_CONTROL = re.compile("[\x80-\x9f]")
-_STILL_CONTROLS = CONTROLS.translate(None, b"\r\b")
+_STILL_CONTROLS = bytes([*range(0x20), 0x7F]).translate(None, b"\t\n\r\b")
 _REDRAW = re.compile(rb"\r[^\r\n]")
 _DRAWN_OVER = re.compile(rb"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
 _LINE_WITH_BACKSPACE = re.compile(r"^[^\n\x08]*+\x08[^\n]*", re.MULTILINE)

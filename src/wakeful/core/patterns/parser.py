@@ -72,7 +72,9 @@ def parse(source: str, *, ignore_case: bool = False) -> Node:
         raise BadInput(f"pattern: longer than {limits.PATTERN_CHARS} characters")
     tree = _Parser(units.split_pairs(source), ignore_case).whole()
     if spelled_out(tree) > limits.PATTERN_REPEATS:
-        raise BadInput(f"pattern: its repeat counts come to more than {limits.PATTERN_REPEATS} characters")
+        raise BadInput(
+            f"pattern: its repeats, written out, come to more than {limits.PATTERN_REPEATS} characters"
+        )
     if referenced := references_in(tree):
         _refuse_empty_rounds(tree, referenced, decides_capture=False)
     return tree

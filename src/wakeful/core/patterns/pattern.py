@@ -13,6 +13,7 @@ from wakeful.core.errors import WakefulError
 from wakeful.core.patterns import units
 from wakeful.core.patterns.dialects import Backtracking, FencedRe2, Re2, Scope
 from wakeful.core.patterns.parser import parse
+from wakeful.core.patterns.relaxed import relax
 from wakeful.core.patterns.tree import Chars, Edge, Look, Node, Reference, walk, weight
 
 _LINE_END = re.compile("[\n\r\u2028\u2029]")
@@ -42,10 +43,12 @@ class Pattern:
         self._scope = Scope.MULTILINE if multiline else Scope.TEXT
         tree = self.tree()
         nodes = list(walk(tree))
-        self._weight = 1 + weight(tree)
+        self._weight = 1 + weight(tree) + len(source) // 100
         self._has_line_edges = multiline and (Edge.START in nodes or Edge.END in nodes)
         self._sees_pairs = Edge.NOT_WORD in nodes or any(
-            isinstance(node, Chars) and units.common(node.ranges, units.SURROGATES) for node in nodes
+            isinstance(node, Reference)
+            or (isinstance(node, Chars) and units.common(node.ranges, units.SURROGATES))
+            for node in nodes
         )
         regular = not any(isinstance(node, Look | Reference) for node in nodes)
         self._linear = _linear(Re2(self._scope).pattern(tree)) if regular else None
@@ -79,12 +82,14 @@ class Pattern:
 
         They are UTF-8, and each ends in a line feed. May raise `Runaway`.
         """
-        if not self.backtracks(len(lines)) and self._linear_lines:
+        if len(lines) * self._weight <= _LINEAR_STEPS and self._linear_lines:
             one, run = self._linear_lines
             split = self._sees_pairs and any(lead in lines for lead in _ASTRAL_LEADS)
             data = _encode(units.split_pairs(lines.decode())) if split else lines
             kept = b"".join([data[span] for span in _runs(data, b"\n", one.search, run.match)])
-            return units.join_pairs(kept.decode(errors="surrogatepass")).encode() if split else kept
+            lines = units.join_pairs(kept.decode(errors="surrogatepass")).encode() if split else kept
+            if not (self.slow and lines):
+                return lines
         one, run = self._backtracking_lines
         text = units.split_pairs(lines.decode())
         budget = _Budget(len(text), seconds)
@@ -105,7 +110,10 @@ class Pattern:
 
     @cached_property
     def _linear_lines(self) -> tuple[Any, Any] | None:
-        written = Re2(Scope.EACH_LINE).pattern(self.tree())
+        """For a slow pattern, these only find the candidates."""
+        if (tree := relax(self.tree()) if self.slow else self.tree()) is None:
+            return None
+        written = Re2(Scope.EACH_LINE).pattern(tree)
         one, run = _linear(written), _linear(rf"(?:.*?{written}.*\n)*")
         return (one, run) if one and run else None
 

@@ -89,9 +89,9 @@ def can_be_empty(node: Node) -> bool:
 
 
 def spelled_out(node: Node) -> int:
-    """The size of the pattern with each repeat written out as often as it must match."""
+    """The size of the pattern as `regex` builds it: a copy for each round required, and one for the rest."""
     size = max(1, sum(map(spelled_out, children(node))))
-    return size * max(1, node.least) if isinstance(node, Repeat) else size
+    return size * max(1, node.least + (node.most != node.least)) if isinstance(node, Repeat) else size
 
 
 def weight(node: Node) -> int:

@@ -1,0 +1,100 @@
+"""Uses hyperscan to pass over the lines that cannot match. It never decides that one does."""
+
+import importlib.util
+import threading
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+
+from wakeful.core.patterns import Pattern
+from wakeful.core.patterns.relaxed import Hyperscan, relax
+from wakeful.core.terminal import HIDDEN
+
+_DATABASES = 256  # about 40 KiB each
+_UNUSED_SECONDS = 10
+# Each hit costs a call into Python. When they come closer than this, RE2 alone is quicker.
+_BYTES_PER_HIT = 200
+_FREE_HITS = 64
+
+_COMPILER = ThreadPoolExecutor(1, "hyperscan")  # compiling releases the GIL, and can take seconds
+_sieves: dict[Pattern, tuple[float, Future["Sieve | None"]]] = {}  # with its last use, oldest first
+_sieves_lock = threading.Lock()
+
+
+class Sieve:
+    def __init__(self, *expressions: bytes) -> None:
+        import hyperscan
+
+        self._database = hyperscan.Database()
+        self._database.compile(expressions, ids=range(len(expressions)))
+        self._stopped = hyperscan.ScanTerminated
+        self._scratch_lock = threading.Lock()
+
+    def _ends(self, block: bytes, free_hits: int, bytes_per_hit: int) -> list[int] | None:
+        """Where matches end, or None if there are too many."""
+        ends: list[int] = []
+
+        def hit(_id: int, _start: int, end: int, _flags: int, _context: object) -> bool:
+            ends.append(end)
+            return len(ends) > free_hits + end // bytes_per_hit
+
+        try:
+            with self._scratch_lock:
+                self._database.scan(block, hit)
+        except self._stopped:
+            return None
+        return ends
+
+    def finds(self, block: bytes) -> bool:
+        return self._ends(block, 0, len(block) + 1) is None
+
+    def candidates(self, block: bytes) -> bytes | None:
+        """The lines that may match, or None if that is much of the block."""
+        if (ends := self._ends(block, _FREE_HITS, _BYTES_PER_HIT)) is None:
+            return None
+        lines = []
+        taken = 0
+        for end in sorted(ends):
+            if end > taken:
+                start = block.rfind(b"\n", 0, end - 1) + 1
+                taken = block.index(b"\n", end - 1) + 1
+                lines.append(block[start:taken])
+        return b"".join(lines)
+
+
+@cache
+def hidden_text() -> Sieve:
+    """Finds what cleaning would remove."""
+    return Sieve(*HIDDEN)
+
+
+def ready_sieve(pattern: Pattern) -> Sieve | None:
+    """None until it is compiled, and for good if hyperscan is absent or of no use for this pattern."""
+    compiling = compile_sieve(pattern)
+    return compiling.result() if compiling and compiling.done() else None
+
+
+def compile_sieve(pattern: Pattern) -> Future[Sieve | None] | None:
+    """None while all the places are taken by patterns in use: swapping them would compile without end."""
+    now = time.monotonic()
+    with _sieves_lock:
+        if pattern not in _sieves and len(_sieves) == _DATABASES:
+            oldest, (used, _) = next(iter(_sieves.items()))
+            if now - used < _UNUSED_SECONDS:
+                return None
+            _sieves.pop(oldest)[1].cancel()
+        compiling = _sieves.pop(pattern)[1] if pattern in _sieves else _COMPILER.submit(_compile, pattern)
+        _sieves[pattern] = (now, compiling)
+    return compiling
+
+
+def _compile(pattern: Pattern) -> Sieve | None:
+    if not importlib.util.find_spec("hyperscan") or (relaxed := relax(pattern.tree())) is None:
+        return None
+    import hyperscan
+
+    hidden_text()
+    try:
+        return Sieve(Hyperscan().pattern(relaxed).encode())
+    except hyperscan.error:  # too large, or it can never match
+        return None

@@ -1,0 +1,160 @@
+import random
+
+import pytest
+
+from tests.support.patterns import LETTERS, ask_node, make_pattern, make_text
+from wakeful.core.errors import BadInput
+from wakeful.core.observation import Batch, Lines
+from wakeful.core.patterns import Runaway, compile_pattern
+from wakeful.core.terminal import clean_bytes
+from wakeful.sensors.sources import line_scan_sieve
+from wakeful.sensors.sources.line_scan import LineScanner
+from wakeful.sensors.sources.line_scan_sieve import compile_sieve
+
+SEED = 1
+ROOMY = 1 << 20
+FILLER = b"~" * 20_000 + b"\n"  # makes a block large enough for hyperscan
+NOT_UTF8 = [b"\xff", b"\xe4\xb8", b"\x80", b"\xf0\x9f\x98", b"\xed\xa0\xbd"]
+HIDDEN = [b"\x1b[31m", b"\x1b]0;a\x07", b"\x1b", b"\r", b"\x00", b"\x07", b"\b", b"\xc2\x85", b"\xef\xbb\xbf"]
+
+
+@pytest.fixture(autouse=True)
+def no_sieves_yet():
+    line_scan_sieve._sieves.clear()
+
+
+def scanner(source, max_bytes=ROOMY, backlog_bytes=ROOMY, portable=False):
+    return LineScanner(source, max_bytes=max_bytes, backlog_bytes=backlog_bytes, portable=portable)
+
+
+def sieve_of(source):
+    return compile_sieve(compile_pattern(source, multiline=False)).result()
+
+
+def batch_of(lines):
+    return Batch(Lines(tuple(lines), len(lines)), tuple(lines)) if lines else None
+
+
+def make_block(rng):
+    extras = rng.choice([[], NOT_UTF8, [rng.choice(HIDDEN)], NOT_UTF8 + HIDDEN])
+    pieces = [letter.encode() for letter in LETTERS] + extras
+    ending = rng.choice([b"\n", b"\r\n"])
+    return b"".join(b"".join(rng.choices(pieces, k=rng.randint(0, 7))) + ending for _ in range(25))
+
+
+def shown_lines(block):
+    return [shown for line in block.split(b"\n") if (shown := clean_bytes(line).decode())]
+
+
+@pytest.mark.parametrize("backtracking", [False, True])
+def test_it_finds_the_lines_that_node_finds_one_by_one_with_and_without_hyperscan(backtracking):
+    rng = random.Random(SEED)
+    sources = [make_pattern(rng, backtracking=backtracking, depth=1 + n % 2) for n in range(200)]
+    blocks = {source: [make_block(rng) for _ in range(4)] for source in sources}
+    cases = [(source, "", shown_lines(block)) for source in blocks for block in blocks[source]]
+    verdicts = iter(zip(cases, ask_node(cases), strict=True))
+    sieved = 0
+    for source in blocks:
+        for block in blocks[source]:
+            (_, _, lines), matched = next(verdicts)
+            try:
+                portable = scanner(source, portable=True)
+            except BadInput:
+                continue
+            expected = [line for line, verdict in zip(lines, matched, strict=True) if verdict]
+            assert portable.scan(block) == batch_of(expected), (source, block)
+            if sieve_of(source):
+                sieved += 1
+                padded = block + b"\n" * 20_000
+                assert scanner(source).scan(padded) == batch_of(expected), (source, block)
+    assert sieved > 300
+
+
+def test_without_a_pattern_it_gives_every_line_that_shows_something():
+    rng = random.Random(SEED)
+    for _ in range(300):
+        block = make_block(rng)
+        assert scanner(None).scan(block) == batch_of(shown_lines(block))
+
+
+def test_it_cuts_the_first_and_the_newest_lines_and_keeps_the_count():
+    def fitting(lines, room):
+        kept = []
+        for line in lines:
+            if (room := room - len(line.encode()) - 1) >= 0:
+                kept.append(line)
+        return tuple(kept)
+
+    rng = random.Random(SEED)
+    for _ in range(500):
+        lines = ["x" + make_text(rng, "ab中") for _ in range(rng.randint(1, 12))]
+        first, newest = rng.randint(23, 70), rng.randint(23, 70)
+        batch = scanner("x", first, newest).scan("".join(f"{line}\n" for line in lines).encode())
+        assert batch == Batch(Lines(fitting(lines, first), len(lines)), fitting(lines[::-1], newest)[::-1])
+
+
+def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
+    assert scanner(None, 12, 15).scan(("中" * 50 + "\n").encode()) == Batch(
+        Lines(("中中…",), 1), ("中中中…",)
+    )
+
+
+@pytest.mark.parametrize(
+    ("source", "line", "shown"),
+    [
+        ("^ERROR", b"\xef\xbb\xbfERROR a", "ERROR a"),
+        ("ERROR: a$", b"\x1b[31mERROR\x1b[0m: a\r", "ERROR: a"),
+        ("failed$", b"failed\r", "failed"),
+        ("^done", b"50%\rdone", "done"),
+        ("caf. ERROR", b"caf\xe9 ERROR", "caf\ufffd ERROR"),
+        ("🔥|错误", "a 🔥".encode(), "a 🔥"),
+        ("ERROR(?!.*retry)", b"ERROR retry\nERROR fatal", "ERROR fatal"),
+        ("^(?=.*disk)(?=.*full)", b"disk\nfull\nfull disk", "full disk"),
+        (r"(\w+)=\1;", b"a=b;\nb=b;", "b=b;"),
+        (r"x[^y]*z|x\sz", b"x\nz\nxz", "xz"),
+    ],
+)
+async def test_hyperscan_hides_no_match(source, line, shown):
+    assert sieve_of(source).candidates(FILLER) == b""
+    assert await scanner(source).scan_async(line + b"\n" + FILLER) == batch_of([shown])
+
+
+@pytest.mark.parametrize("source", ["ERROR", r"ERROR(?= \d)"])
+@pytest.mark.parametrize("every", [1, 2, 500])
+async def test_the_count_is_exact_however_many_lines_match(source, every):
+    sieve_of(source)
+    block = "".join(f"{'INFO' if n % every else 'ERROR'} {n}\n" for n in range(10_000)).encode()
+    batch = await scanner(source, 10, 12).scan_async(block)
+    assert batch == Batch(Lines(("ERROR 0",), 10_000 // every), (f"ERROR {10_000 - every}",))
+
+
+def test_only_a_large_block_compiles_hyperscan_and_never_a_portable_scanner():
+    scanner("small").scan(b"a\n")
+    scanner("portable", portable=True).scan(FILLER)
+    scanner("large").scan(FILLER)
+    assert [pattern.source for pattern in line_scan_sieve._sieves] == ["large"]
+
+
+def test_patterns_beyond_the_bound_on_databases_still_match():
+    block = FILLER + b"job 299 failed\n"
+    found = [n for n in range(300) if scanner(f"job {n} ").scan(block)]
+    assert found == [299]
+    assert len(line_scan_sieve._sieves) < 300
+
+
+def test_scanners_of_one_block_share_an_answer_only_if_they_ask_the_same():
+    block = b"a1\na2\nb\n"
+    first = scanner("a").scan(block)
+    assert scanner("a").scan(block) is first
+    assert scanner("a", max_bytes=3).scan(block).lines == Lines(("a1",), 2)
+    assert scanner("b").scan(block) == batch_of(["b"])
+    assert scanner("a").scan(b"a3\na4\nb\n") == batch_of(["a3", "a4"])
+
+
+async def test_a_runaway_line_raises_and_the_scanner_goes_on(monkeypatch):
+    monkeypatch.setattr("wakeful.core.limits.PATTERN_SECONDS", 0.2)
+    runaway = scanner(r"^(a|aa)+(?!a|!)")
+    assert runaway.slow
+    with pytest.raises(Runaway):
+        await runaway.scan_async(b"a" * 80 + b"!\n")
+    assert await runaway.scan_async(b"aa\n") == batch_of(["aa"])
