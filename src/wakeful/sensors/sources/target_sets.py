@@ -1,0 +1,79 @@
+"""Matching a command line against every process watch's target at once, as `pgrep -f` would against one.
+
+A compiled RE2 set cannot grow. New targets form a new set, which swallows those before it that are no
+larger, so a target is compiled a few times in all however the targets arrive.
+"""
+
+import re
+from collections.abc import Container, Iterable
+
+import re2
+
+SET_SIZE = 512  # about a millisecond to build
+
+OPTIONS = re2.Options()
+OPTIONS.posix_syntax = OPTIONS.perl_classes = OPTIONS.word_boundary = OPTIONS.one_line = True
+OPTIONS.log_errors = False
+
+# An escape, or a bracket expression, in which POSIX takes a backslash literally.
+_DIALECT = re.compile(r"\\.|\[\^?\]?(?:\[:[a-z]+:\]|[^\]])*+\]", re.DOTALL)
+
+
+def _for_re2(target: str) -> str:
+    def convert(found: re.Match[str]) -> str:
+        if found[0][0] == "[":
+            return found[0].replace("\\", "\\\\")
+        return r"\b" if found[0][1] in "<>" else found[0]
+
+    return _DIALECT.sub(convert, target)
+
+
+class TargetSet:
+    def __init__(self, targets: list[str]) -> None:
+        self.targets = targets
+        self._set = re2.Set.SearchSet(OPTIONS)
+        for target in targets:
+            self._set.Add(_for_re2(target))
+        self._set.Compile()
+
+    def matching(self, line: str) -> list[str]:
+        found = self._set.Match(line)
+        return [self.targets[index] for index in found] if found else []
+
+
+class TargetSets:
+    def __init__(self, wanted: Container[str]) -> None:
+        self._wanted = wanted
+        self._sets: list[TargetSet] = []
+
+    def matching(self, line: str) -> set[str]:
+        return {target for one in self._sets for target in one.matching(line) if target in self._wanted}
+
+    def add(self, targets: list[str]) -> tuple[list[TargetSet], dict[str, str]]:
+        """Takes up to SET_SIZE. Gives the sets that now hold them, and the faults of those refused."""
+        while self._sets and len(self._sets[-1].targets) <= min(len(targets), SET_SIZE - len(targets)):
+            targets = [*filter(self._wanted.__contains__, self._sets.pop().targets), *targets]
+        faults: dict[str, str] = {}
+        sets = list(_compile(list(dict.fromkeys(targets)), faults))
+        self._sets += sets
+        return sets, faults
+
+    def tidy(self) -> None:
+        self._sets = [one for one in self._sets if any(target in self._wanted for target in one.targets)]
+
+
+def _compile(targets: list[str], faults: dict[str, str]) -> Iterable[TargetSet]:
+    """Halves a set that fails, down to the target that is invalid or too large."""
+    try:
+        return [TargetSet(targets)]
+    except (re2.error, UnicodeError):
+        if half := len(targets) // 2:
+            return [*_compile(targets[:half], faults), *_compile(targets[half:], faults)]
+    try:
+        re2.compile(_for_re2(targets[0]), OPTIONS)
+        faults[targets[0]] = "it is too large"
+    except re2.error as error:
+        faults[targets[0]] = error.args[0].decode(errors="replace")[:200]
+    except UnicodeError:
+        faults[targets[0]] = "it is not valid text"
+    return []
