@@ -29,3 +29,5 @@ class Fire(Struct, omit_defaults=True):
     exit: Exit | None = None
     ended: bool = False  # the watch is gone
     standing: bool = False
+    alias: str = ""  # the host's own id for the stream
+    notices: int = 1  # batches of lines merged into this one

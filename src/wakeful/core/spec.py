@@ -32,6 +32,8 @@ class Spec(Struct, frozen=True, omit_defaults=True, gc=False):
     callers: tuple[tuple[int, str], ...] = ()  # pid and command line of the shells that asked for it
     node: str | None = None
     signature: str | None = None
+    signing_secret: str = ""
+    env: str = ""  # names the variables of the person's call
 
     @property
     def is_stream(self) -> bool:

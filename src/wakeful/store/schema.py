@@ -20,7 +20,7 @@ STEPS = (
         progress BLOB NOT NULL,
         cursor BLOB                         -- the sensor's own
     );
-    CREATE TABLE backlogs (key INTEGER PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE backlogs (seq INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, data BLOB NOT NULL);
     CREATE TABLE items (
         seq INTEGER PRIMARY KEY,
         destination TEXT NOT NULL,
@@ -40,8 +40,9 @@ STEPS = (
     );
     CREATE TABLE events (
         seq INTEGER PRIMARY KEY,
-        watch INTEGER,
-        public INTEGER NOT NULL,
+        session TEXT,
+        id TEXT,
+        public INTEGER NOT NULL,            -- the others only fill a watch's timeline
         body BLOB NOT NULL
     );
     CREATE TABLE seen (

@@ -1,0 +1,96 @@
+"""A parameter, defined once for the JSON Schema that a model reads and for checking what it sends."""
+
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from wakeful.core.errors import BadInput
+
+
+class Parameter(Struct, frozen=True):
+    name: str
+    type: Literal["string", "number", "integer", "boolean"]
+    help: str = ""
+    required: bool = False
+    choices: tuple[str, ...] = ()
+    low: float = 0  # of a number, or of a text's length
+    high: float = 0
+    trim: bool = True
+
+    def schema(self) -> dict[str, Any]:
+        # Ranges go in the description: some hosts hide a schema that has `minimum` or `pattern`.
+        return {"type": self.type, "description": self.help} | (
+            {"enum": list(self.choices)} if self.choices else {}
+        )
+
+    def takes(self) -> str:
+        if self.choices:
+            return f"one of {', '.join(self.choices)}"
+        if self.type == "string":
+            return f"text of {self.low:.0f} to {self.high:.0f} characters"
+        if self.type == "boolean":
+            return "true or false"
+        return f"a {'whole ' * (self.type == 'integer')}number from {self.low:g} to {self.high:.0f}"
+
+    def read(self, value: object) -> Any:
+        if self.type == "string" and isinstance(value, str):
+            text = value.strip() if self.trim else value
+            if self.choices and text.lower() in self.choices:
+                return text.lower()
+            if "\0" in text:
+                raise BadInput(f"{self.name}: takes text without NUL characters")
+            if not self.choices and self.low <= len(text) <= self.high:
+                return text
+        elif isinstance(value, bool):
+            if self.type == "boolean":
+                return value
+        elif self.type in ("number", "integer") and isinstance(value, int | float):
+            if self.low <= value <= self.high and (self.type == "number" or value == int(value)):
+                return int(value) if value == int(value) else value
+        raise BadInput(f"{self.name}: takes {self.takes()}; got {_shown(value)}")
+
+
+class Signature:
+    def __init__(self, parameters: Iterable[Parameter]) -> None:
+        self.parameters = {parameter.name: parameter for parameter in parameters}
+        self._required = [name for name, parameter in self.parameters.items() if parameter.required]
+
+    def schema(self, without: Iterable[str] = ()) -> dict[str, Any]:
+        shown = {name: one.schema() for name, one in self.parameters.items() if name not in without}
+        return {
+            "type": "object",
+            "properties": shown,
+            "required": self._required,
+            "additionalProperties": False,
+        }
+
+    def read(self, arguments: object) -> dict[str, Any]:
+        """The checked values. A null counts as left out, since models send it so."""
+        if not isinstance(arguments, Mapping):
+            raise BadInput(f"the arguments must be an object; got {_shown(arguments)}")
+        values = {}
+        for name, value in arguments.items():
+            if (parameter := self.parameters.get(name)) is None:
+                raise BadInput(self._unknown(str(name)[:80]))
+            if value is not None:
+                values[name] = parameter.read(value)
+        for name in self._required:
+            if name not in values:
+                raise BadInput(f"{name}: is required, and takes {self.parameters[name].takes()}")
+        return values
+
+    def _unknown(self, name: str) -> str:
+        near = difflib.get_close_matches(name.lower(), self.parameters, 1, 0.55)
+        hint = f" Did you mean {near[0]}?" if near else ""
+        return f"{name}: unknown parameter.{hint} The parameters are: {', '.join(self.parameters) or 'none'}"
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, str) and len(value) > 60:
+        return f"{len(value)} characters"
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    return json.dumps(value, ensure_ascii=False, default=str)[:60]
