@@ -96,7 +96,7 @@ class Http:
     ) -> Reply | Retry:
         proxy = proxy_for(str(request.url), environment)
         if proxy and not proxy.lower().startswith(("http://", "https://")):
-            return Retry("the proxy must be an http:// or https:// one; set HTTPS_PROXY or NO_PROXY")
+            return Retry("only an HTTP proxy can be used; name one in HTTPS_PROXY, or set NO_PROXY")
         try:
             async with self._open().request(
                 request.method,

@@ -4,6 +4,7 @@ URLs, headers and secrets are credentials, so no error here repeats a value.
 """
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, get_args
 from urllib.parse import parse_qs, urlsplit
@@ -34,6 +35,7 @@ _OWN_KEYS = {
     "custom": ("method", "headers", "receiver", "auth", "secret"),
 }
 _FRAMING_HEADERS = ("content-length", "transfer-encoding", "connection")
+_AUTHORITY = re.compile(r"([^\\\[\]]*@)?([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]+)?")
 _WECOM_HOOK = "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key="
 
 
@@ -124,7 +126,7 @@ def parse_channel(name: str, raw: Any) -> ChannelSettings:
     if isinstance(given.get("method"), str):
         given["method"] = given["method"].upper()
     if isinstance(given.get("events"), list | tuple):
-        given["events"] = [kind.lower() if isinstance(kind, str) else kind for kind in given["events"]]
+        given["events"] = [str(event).strip().lower() for event in given["events"]]
     if isinstance(given.get("headers"), Mapping):
         given["headers"] = {k: str(v) if type(v) is int else v for k, v in given["headers"].items()}
     if kind == "wecom" and re.fullmatch(r"[0-9a-fA-F-]{36}", str(given.get("url"))):
@@ -156,8 +158,11 @@ def _one_line(text: str) -> bool:
 def _check_http_url(key: str, url: str) -> None:
     try:
         parts = urlsplit(url)
-        good = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-        (parts.hostname or "").encode("idna")
+        good = bool(
+            parts.scheme in ("http", "https") and _AUTHORITY.fullmatch(parts.netloc) and parts.port != 0
+        )
+        good = good and unicodedata.is_normalized("NFKC", parts.netloc)
+        (parts.hostname or "").encode("idna")  # raises for an empty or overlong label
     except ValueError:
         good = False
     if not good or not _one_line(url) or " " in url:
