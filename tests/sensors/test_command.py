@@ -138,3 +138,36 @@ async def test_a_runaway_pattern_breaks_its_own_watch_alone(bench):
     runaway = bench.arm("command", f"echo {'a' * 60}!", pattern=r"^(?=(a|aa)+\1$)")
     assert (await bench.first("command", "echo fine", pattern="fine")).matched
     assert isinstance(await runaway.sees(bool), Broken)
+
+
+async def test_a_sandboxed_command_stays_in_its_sandbox_and_ends_with_its_watch(bench, tmp_path):
+    sandbox = [
+        "bwrap",
+        "--ro-bind",
+        "/",
+        "/",
+        "--dev",
+        "/dev",
+        "--unshare-pid",
+        "--proc",
+        "/proc",
+        "--die-with-parent",
+        "--",
+    ]
+
+    def confined(command):
+        watcher = Recorder("command", command, cwd=str(tmp_path))
+        watcher.shell = Shell((*sandbox, *watcher.shell.argv), watcher.shell.env, confined=True)
+        return bench.start(watcher)
+
+    def running(job):
+        return [found for found in psutil.process_iter(["cmdline"]) if job in (found.info["cmdline"] or ())]
+
+    assert "Read-only" in (await confined("touch written").sees(bool)).text
+    job = job_name()
+    watcher = confined(f"setsid sh -c 'sleep 300; :' {job} & sleep 300")
+    await eventually(lambda: running(job))
+    assert (await bench.first("process", job)).text == "<none>"
+    watcher.probe.close()
+    await watcher.probe.discard()
+    await eventually(lambda: not running(job))

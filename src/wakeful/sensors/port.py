@@ -57,6 +57,10 @@ class PortProbe(polling.PolledProbe):
             self._round = None
 
     def sweep(self) -> None:
+        assert self._listeners
+        self._listeners.ask(self)
+
+    def scanned(self) -> None:
         listeners = self._listeners
         assert listeners
         if listeners.accepts(self._local, self.port):

@@ -35,7 +35,7 @@ Listener = tuple[int, str]  # port and bound address; no address if only a conne
 class Interested(Protocol):
     port: int
 
-    def sweep(self) -> None: ...
+    def scanned(self) -> None: ...
 
 
 class Listeners:
@@ -57,7 +57,7 @@ class Listeners:
         self.looked_at = 0.0
 
     def ask(self, probe: Interested) -> None:
-        """Call its `sweep` after a fresh scan, and from then on whenever its port's listeners change."""
+        """Call its `scanned` after a fresh scan, and from then on whenever its port's listeners change."""
         self._probes.setdefault(probe.port, {})[probe] = None
         self._asking[probe] = None
         self._round = self._round or self._sweeper.join(self, TICK_SECONDS)
@@ -125,7 +125,7 @@ class Listeners:
             due.update(self._probes.get(port, ()))
         for probe in due:
             if probe in self._probes.get(probe.port, ()):
-                probe.sweep()
+                probe.scanned()
                 yield
 
     def _changed_ports(self) -> set[int]:

@@ -45,11 +45,13 @@ class Sliced:
         deadline = time.perf_counter() + SLICE_SECONDS
         try:
             for _ in run:
+                if self._run is not run:  # a step has stopped it
+                    return
                 if time.perf_counter() > deadline:
                     self._handle = self._loop.call_later(0, self._continue, run)
                     return
         finally:
-            if not self._handle:
+            if self._run is run and not self._handle:
                 self._run = None
                 if self._again:
                     self.soon()
