@@ -4,11 +4,9 @@ import json
 import subprocess
 
 LETTERS = [*"aaaabbbcAB01_ -", *"\t.k\\{]éÉſK中\u00a0\u2028٣\ufffd", "😀", "😁"]
-ATOMS = [
-    *"aaaaabbbbcAB01 -..ék中😀}]\ufffd",
-    *r"\d \D \w \W \s \S \n \r \t \. \\ \- \x61 \u00e9 \ud83d \ude00 \cJ \c \0 \141 \8 \k \u2028".split(),
-    *r"[ab] [^a] [^] [] [a-c] [^\s] [\d-a] [\w-] [^\W_] [\b] [😀] [^😀] [à-ÿ] [é中] [\u4e00-\u9fff] [\c1]".split(),
-]
+ESCAPES = r"\d \D \w \W \s \S \n \r \t \. \\ \- \x61 \u00e9 \ud83d \ude00 \cJ \c \0 \141 \8 \k \u2028"
+CLASSES = r"[ab] [^a] [^] [] [a-c] [^\s] [\d-a] [\w-] [^\W_] [\b] [😀] [^😀] [à-ÿ] [é中] [一-龥] [\c1]"
+ATOMS = [*"aaaaabbbbcAB01 -..ék中😀}]\ufffd", *ESCAPES.split(), *CLASSES.split()]
 EDGES = ["^", "$", r"\b", r"\B"]
 QUANTIFIERS = ["*", "+", "?", "*?", "+?", "??", "{2}", "{0}", "{1,2}", "{2,}", "{0,2}?", "{,2}", "{5,}"]
 GROUPS = ["(", "(", "(?:"]

@@ -22,7 +22,7 @@ _ESCAPE = re.compile(
     re.VERBOSE,
 )
 _TO_FIRST_COLUMN = re.compile(rb"\x1b\[[01]?G")
-_C1_CONTROL = re.compile("[\x80-\x9f]")
+_C1_OR_BOM = re.compile("[\x80-\x9f\ufeff]")
 _STILL_CONTROLS = bytes([*range(0x20), 0x7F]).translate(None, b"\t\n\r\b")
 _REDRAW = re.compile(rb"\r[^\r\n]")
 _DRAWN_OVER = re.compile(rb"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
@@ -38,8 +38,9 @@ def clean(text: str) -> str:
 def clean_bytes(data: bytes) -> bytes:
     """Like `clean`. The result is valid UTF-8: other bytes become U+FFFD."""
     if not data.isascii():
-        text = data.decode(errors="replace").replace("\ufeff", "")
-        data = (_C1_CONTROL.sub("", text) if b"\xc2" in data else text).encode()
+        text = data.decode(errors="replace")
+        if b"\xc2" in data or "\ufeff" in text or "\ufffd" in text:
+            data = _C1_OR_BOM.sub("", text).encode()
     if b"\x1b" in data:
         data = _ESCAPE.sub(b"", data)
         if b"\x1b" in data:

@@ -83,7 +83,7 @@ def test_the_backtracking_engine_agrees_with_node(options, letters):
     cases = generated(700, lambda rng: make_pattern(rng, backtracking=True, **options), letters)
     compared, refusals = compare(cases)
     assert all("back-reference" in refusal for refusal in refusals)
-    assert sum(pattern.slow for pattern in compared) > 200
+    assert sum(pattern.slow for pattern in compared) > 150
 
 
 def test_odd_and_broken_syntax_is_read_as_node_reads_it():

@@ -107,6 +107,8 @@ def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
         ("failed$", b"failed\r", "failed"),
         ("^done", b"50%\rdone", "done"),
         ("caf. ERROR", b"caf\xe9 ERROR", "caf\ufffd ERROR"),
+        ("a.*b|^c..d", "a🔥b\nc🔥🔥d".encode(), "a🔥b"),
+        ("^a.*b", "a🔥b".encode(), "a🔥b"),
         ("🔥|错误", "a 🔥".encode(), "a 🔥"),
         ("ERROR(?!.*retry)", b"ERROR retry\nERROR fatal", "ERROR fatal"),
         ("^(?=.*disk)(?=.*full)", b"disk\nfull\nfull disk", "full disk"),

@@ -36,6 +36,8 @@ class Scope(Enum):
 class Re2:
     """RE2 syntax, for a tree with no look-around or back-reference. The others differ from it in parts."""
 
+    whole_pairs: Ranges = ((0x10000, 0x10FFFF),)  # lets `.*` cross an emoji that was not split
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
 
@@ -75,6 +77,8 @@ class Re2:
             return r"[^\s\S]"
         if units.count(ranges) == 1:
             return self.unit(ranges[0][0])
+        if units.common(ranges, units.SURROGATES) == units.SURROGATES:
+            ranges += self.whole_pairs
         spans = (self.unit(low) + (f"-{self.unit(high)}" if high > low else "") for low, high in ranges)
         return f"[{''.join(spans)}]"
 
@@ -109,6 +113,7 @@ class Backtracking(Re2):
     the groups inside it. `regex` lets groups share a name, so an empty twin does the forgetting.
     """
 
+    whole_pairs = ()
     referenced: set[int]
     backward = False
 

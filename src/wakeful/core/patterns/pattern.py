@@ -14,7 +14,7 @@ from wakeful.core.patterns import units
 from wakeful.core.patterns.dialects import Backtracking, FencedRe2, Re2, Scope
 from wakeful.core.patterns.parser import parse
 from wakeful.core.patterns.relaxed import relax
-from wakeful.core.patterns.tree import Chars, Edge, Look, Node, Reference, walk, weight
+from wakeful.core.patterns.tree import Edge, Look, Node, Reference, sees_pairs, walk, weight
 
 _LINE_END = re.compile("[\n\r\u2028\u2029]")
 _ASTRAL_LEADS = range(0xF0, 0xF5)
@@ -45,11 +45,7 @@ class Pattern:
         nodes = list(walk(tree))
         self._weight = 1 + weight(tree) + len(source) // 100
         self._has_line_edges = multiline and (Edge.START in nodes or Edge.END in nodes)
-        self._sees_pairs = Edge.NOT_WORD in nodes or any(
-            isinstance(node, Reference)
-            or (isinstance(node, Chars) and units.common(node.ranges, units.SURROGATES))
-            for node in nodes
-        )
+        self._sees_pairs = sees_pairs(tree)
         regular = not any(isinstance(node, Look | Reference) for node in nodes)
         self._linear = _linear(Re2(self._scope).pattern(tree)) if regular else None
         self.slow = self._linear is None  # needs the backtracking engine

@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from msgspec import Struct
 
-from wakeful.core.patterns.units import Ranges
+from wakeful.core.patterns.units import SURROGATES, Ranges, common
 
 
 class Chars(Struct, frozen=True):
@@ -86,6 +86,16 @@ def can_be_empty(node: Node) -> bool:
         case Look() | Repeat(least=0):
             return True
     return all(map(can_be_empty, children(node)))
+
+
+def sees_pairs(node: Node) -> bool:
+    """Whether it can tell one emoji from its two code units. `.` can, and `.*` cannot."""
+    match node:
+        case Repeat(Chars(ranges), 0, None):
+            return common(ranges, SURROGATES) not in ((), SURROGATES)
+        case Chars(ranges):
+            return bool(common(ranges, SURROGATES))
+    return node is Edge.NOT_WORD or any(map(sees_pairs, children(node)))
 
 
 def spelled_out(node: Node) -> int:

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 Ranges = tuple[tuple[int, int], ...]  # inclusive, sorted, and not touching
 
@@ -88,6 +88,7 @@ def _cases() -> tuple[list[int], dict[int, list[int]]]:
     return sorted(families), families
 
 
+@lru_cache(maxsize=128)
 def in_any_case(ranges: Ranges) -> Ranges:
     cased, families = _cases()
     others = [
