@@ -48,8 +48,9 @@ class Parameter(Struct, frozen=True):
             if self.type == "boolean":
                 return value
         elif self.type in ("number", "integer") and isinstance(value, int | float):
-            if self.low <= value <= self.high and (self.type == "number" or value == int(value)):
-                return int(value) if value == int(value) else value
+            whole = value % 1 == 0
+            if self.low <= value <= self.high and (whole or self.type == "number"):
+                return int(value) if whole else value
         raise BadInput(f"{self.name}: takes {self.takes()}; got {_shown(value)}")
 
 

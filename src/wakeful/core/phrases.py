@@ -53,7 +53,7 @@ _PHRASES = {
         "[可能遗漏了部分内容：来源在读取之前被截断、改写或替换]",
     ),
     "muted": (
-        "max_events ({most}) is spent: further lines are muted. The command runs on, and its end will wake you.",
+        "max_events ({most}) is spent: lines are now muted. The command runs on, and its end will wake you.",
         "max_events（{most}）已用完：后续的行不再通知。命令仍在运行，结束时会唤醒你。",
     ),
     "spent": (

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import heapq
+import itertools
 import logging
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -46,6 +47,10 @@ class Lane:
         yield from self._urgent.values()
         yield from self._plain.values()
         yield from (item for _, _, item in self._later)
+
+    def holds(self, tag: str) -> bool:
+        frozen = (item for message in self.messages for item in message.items)
+        return any(item.tag == tag for item in itertools.chain(frozen, self.waiting()))
 
     def newest_urgent(self, tag: str) -> Item | None:
         return next((item for item in reversed(self._urgent.values()) if item.tag == tag), None)

@@ -142,13 +142,13 @@ class Outbox:
         self.stir(lane)
         return True
 
-    def fail(self, destination: str, body: bytes, item: bytes, reason: str) -> None:
+    def fail(self, destination: str, body: bytes, item: bytes, tag: str, reason: str) -> None:
         """Record as failed a message that was never queued, so that the person can send it."""
         now = self.clock.now()
         added = self.store.execute(
-            "INSERT INTO items VALUES (NULL, ?, '', ?, 0, 0, ?)", (destination, now, item)
+            "INSERT INTO items VALUES (NULL, ?, ?, ?, 0, 0, ?)", (destination, tag, now, item)
         )
-        members = [Item(self.store, added.lastrowid or 0, "", now, 0, False)]
+        members = [Item(self.store, added.lastrowid or 0, tag, now, 0, False)]
         self._keep_failed(self._insert(_new_id(), destination, body, members), reason)
 
     async def close(self) -> None:

@@ -1,0 +1,136 @@
+"""The history of events: bounded on disk, and shown to followers only once it is stored."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator
+from typing import Any
+
+import msgspec
+
+from wakeful.core import limits
+from wakeful.core.fire import Fire
+from wakeful.core.quoting import iso
+from wakeful.engine.clock import Clock
+from wakeful.store.database import Store
+
+# History is pruned a chunk at a time, by count and by size.
+CHUNKS = 40
+CHUNK_EVENTS = limits.HISTORY_EVENTS // CHUNKS
+CHUNK_BYTES = 2 * limits.MIB
+PAGE = 500
+
+
+class EventLog:
+    def __init__(self, store: Store, clock: Clock) -> None:
+        self._store = store
+        self._clock = clock
+        self._chunks: deque[int] = deque()
+        self._count = self._bytes = self._last = 0
+        for seq, size in store.query("SELECT seq, length(body) FROM events ORDER BY seq").fetchall():
+            self._last = seq
+            self._tally(size)
+        self.stored_seq = self._last
+        self._rows: list[tuple[int, str | None, str | None, bool, bytes]] = []
+        self._latest: tuple[int, list[bytes]] = (self._last, [])  # what the last commit added, and after what
+        self._followers: list[asyncio.Future[None]] = []
+
+    def add(
+        self,
+        event: str,
+        session_id: str | None,
+        watch_id: str | None,
+        kind: str | None,
+        target: str | None,
+        *,
+        public: bool = True,
+        **more: Any,
+    ) -> None:
+        """An event that is not `public` only fills its watch's timeline."""
+        if not self._rows:
+            self._store.before_commit(self._write)
+        self._last += 1
+        body = msgspec.json.encode(
+            {
+                "seq": self._last,
+                "time": iso(self._clock.now()),
+                "event": event,
+                "sessionId": session_id,
+                "id": watch_id,
+                "kind": kind,
+                "target": target,
+                **more,
+            }
+        )
+        self._rows.append((self._last, session_id, watch_id, public, body))
+
+    def add_fire(self, session_id: str | None, fire: Fire) -> None:
+        event = {"expired": "expired", "failed": "failed", "blind": "failed"}.get(fire.cause, "fired")
+        more: dict[str, Any] = {
+            "note": fire.note,
+            "fireNumber": fire.number,
+            "maxFires": fire.max_fires,
+            "summary": fire.summary,
+            "before": fire.before,
+            "after": fire.after,
+            "ended": fire.ended,
+        }
+        if event == "failed":
+            more["reason"] = fire.after
+        if fire.lines:
+            more |= {"lines": fire.lines.text, "matched": fire.lines.count, "missed": fire.lines.missed}
+        elif fire.kind in ("log", "output"):
+            more |= {"lines": (), "matched": 0}
+        if end := fire.exit:
+            more |= {
+                "exitCode": end.code,
+                "signal": end.signal,
+                "durationSeconds": end.duration,
+                "tail": end.tail,
+            }
+        if fire.node:
+            more["node"] = fire.node
+        self.add(event, session_id, fire.id, fire.kind, fire.target, **more)
+
+    async def read(self, after: int = 0, *, follow: bool = False) -> AsyncIterator[list[bytes]]:
+        """Pages of public events, as JSON. A slow follower costs no memory, since it reads from the store."""
+        end = self.stored_seq
+        while follow or after < end:
+            if after >= self.stored_seq:
+                self._followers.append(waiter := asyncio.get_running_loop().create_future())
+                await waiter
+            if after == self._latest[0]:
+                page, after = self._latest[1], self.stored_seq
+            else:
+                rows = self._store.query(
+                    "SELECT seq, body FROM events WHERE seq > ? AND seq <= ? AND public ORDER BY seq LIMIT ?",
+                    (after, self.stored_seq, PAGE),
+                ).fetchall()
+                page = [body for _, body in rows]
+                after = rows[-1][0] if len(rows) == PAGE else max(after, self.stored_seq)
+                await asyncio.sleep(0)
+            if page:
+                yield page
+
+    def _write(self) -> None:
+        rows, self._rows = self._rows, []
+        self._store.execute_many("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
+        for row in rows:
+            self._tally(len(row[4]), row[0])
+        while len(self._chunks) > CHUNKS:
+            self._store.execute("DELETE FROM events WHERE seq <= ?", (self._chunks.popleft(),))
+        self._store.after_commit(lambda: self._publish(rows[-1][0], [row[4] for row in rows if row[3]]))
+
+    def _tally(self, size: int, seq: int = 0) -> None:
+        self._count += 1
+        self._bytes += size
+        if self._count >= CHUNK_EVENTS or self._bytes >= CHUNK_BYTES:
+            self._chunks.append(seq or self._last)
+            self._count = self._bytes = 0
+
+    def _publish(self, seq: int, bodies: list[bytes]) -> None:
+        self._latest = (self.stored_seq, bodies) if len(bodies) <= PAGE else (-1, [])
+        self.stored_seq = seq
+        followers, self._followers = self._followers, []
+        for follower in followers:
+            if not follower.done():
+                follower.set_result(None)

@@ -1,0 +1,79 @@
+"""What the model reads in a tool's result."""
+
+from typing import Any
+
+from wakeful.core.observation import Blind, Following, Snapshot
+from wakeful.core.quoting import excerpt, fence, one_line
+from wakeful.engine.arming import Armed
+
+FIRST_LOOK_CHARS = 600
+_OWN_TMP = (
+    "Your sandbox has its own /tmp, which this watch cannot see: a file that your shell writes there never "
+    "shows. Use a path in the workspace."
+)
+
+
+def armed_condition(armed: Armed) -> str:
+    watch, spec = armed.watch, armed.watch.spec
+    parts = [f"Watch armed ({watch.id}): {spec.kind} {one_line(spec.target, 300)}", *_first_look(armed)]
+    if armed.hook_url:
+        parts.append(
+            f"hookPath: {armed.hook_url}\nPOST to it to fire. The URL is a secret, and is shown only now."
+        )
+        if not watch.settings.hooks.public_url and not spec.node:
+            parts.append(
+                "It works only on this machine. For remote CI, use a command watch that asks for its status."
+            )
+    if watch.progress.fires:
+        parts.append("The condition already holds, so it has fired. End your turn to get the wake.")
+    else:
+        times = {0: "each time", 1: "when"}.get(spec.max_fires, f"up to {spec.max_fires} times, when")
+        parts.append(f"You will be woken {times} it fires. End your turn; do not poll.")
+    return "\n".join(parts)
+
+
+def armed_stream(armed: Armed) -> str:
+    watch, spec = armed.watch, armed.watch.spec
+    title = f"Watch armed ({watch.alias or watch.id}): {one_line(spec.target, 300)}"
+    ending = ", and so will its end" if spec.kind == "output" else ""
+    return "\n".join(
+        [
+            title,
+            *_first_look(armed),
+            f"Its id is {watch.id}. Matching lines will wake you{ending}. Go on or end your turn; do not poll.",
+        ]
+    )
+
+
+def listing(watches: list[dict[str, Any]]) -> str:
+    lines = []
+    for view in watches:
+        facts = [f"{view['id']}: {view['kind']} {one_line(view['target'], 300)}"]
+        facts += [f"{key} {one_line(view[key], 200)}" for key in ("pattern", "until", "node") if key in view]
+        facts.append(f"fired {view['fireCount']}/{view['maxFires'] or 'no limit'}")
+        facts.append(f"state {one_line(view.get('lastState', 'not seen yet'), 200)!r}")
+        facts += [f"expires {view['expiresAt']}"] if "expiresAt" in view else []
+        facts += [f"note: {one_line(view['note'], 300)}"] if view["note"] else []
+        lines.append("; ".join(facts))
+    return "\n".join(lines) or "No watches."
+
+
+def _first_look(armed: Armed) -> list[str]:
+    first, spec, shell = armed.first, armed.watch.spec, armed.watch.shell
+    parts = []
+    if isinstance(first, Snapshot):
+        parts.append(f"Now: {one_line(first.state, 200)}")
+        if spec.kind != "port":
+            parts.append(fence(excerpt(spec.kind, first.text, FIRST_LOOK_CHARS)))
+    elif isinstance(first, Blind):
+        parts += [
+            "It cannot look now. It keeps trying; cancel it if this will not pass:",
+            fence(first.reason),
+        ]
+    elif isinstance(first, Following):
+        parts.append(f"Now: {one_line(first.state, 200)}")
+    elif first is None:
+        parts.append("The first look is slow, and goes on in the background.")
+    if shell and shell.confined and "/tmp/" in f"{spec.target}/" and spec.kind not in ("http", "webhook"):
+        parts.append(_OWN_TMP)
+    return parts
