@@ -65,8 +65,8 @@ class PortProbe(polling.PolledProbe):
         assert listeners
         if listeners.accepts(self._local, self.port):
             word = "open"
-        elif listeners.working and listeners.refuses(self._local, self.port):
-            word = "closed"
+        elif listeners.working and listeners.refuses(self._local[0], self.port):
+            word = "closed"  # of `localhost`, only the IPv4 address can be forwarded to a container
         else:
             self._word = ""
             if not self.task:

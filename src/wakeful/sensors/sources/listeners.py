@@ -5,6 +5,7 @@ Each tick reads the kernel's counts of sockets in use, and asks for the listener
 
 import errno
 import os
+import re
 import socket
 import struct
 import time
@@ -16,7 +17,10 @@ from wakeful.sensors.sources.names import Address
 from wakeful.sensors.sources.scanning import TICK_SECONDS, Gauge, Sliced
 from wakeful.sensors.sources.sweep import Round, Sweeper
 
-DUMP_EVERY_TICKS = 8  # an open and a close can cancel out in the counts
+# An open and a close can cancel out in the counts, so there is a dump now and then anyway.
+DUMP_EVERY_TICKS = 8
+LISTENERS_PER_TICK = 32  # more listeners make a dump dearer, and so rarer
+_IN_USE = re.compile(rb"TCP6?: inuse (\d+)")
 
 # From linux/netlink.h and linux/inet_diag.h. TCPDIAG_GETSOCK answers for both families at once.
 NETLINK_SOCK_DIAG, TCPDIAG_GETSOCK, DUMP_REQUEST, TCP_LISTEN = 4, 18, 0x301, 10
@@ -49,7 +53,7 @@ class Listeners:
         self._scan = Sliced(self._steps)
         self._gauges = (Gauge("/proc/net/sockstat"), Gauge("/proc/net/sockstat6"))
         self._counts: list[bytes] = []
-        self._ticks = 0
+        self._ticks_to_dump = 0
         self._netlink: socket.socket | None = None
         self._dump: list[bytes] = []
         self._listeners: set[Listener] = set()
@@ -88,35 +92,31 @@ class Listeners:
                 return True
         return False
 
-    def refuses(self, addresses: tuple[Address, ...], port: int) -> bool:
+    def refuses(self, address: Address, port: int) -> bool:
         """Whether a real connect is refused on the spot, as on loopback it is unless the port is forwarded.
 
         A refused socket can be used again, which halves the cost.
         """
-        for family, address in addresses:
+        family, target = address[0], (address[1], port)
+        if (knocker := self._knockers.get(family)) is None:
             try:
-                if (knocker := self._knockers.get(family)) is None:
-                    knocker = self._knockers[family] = socket.socket(family)
-                    knocker.setblocking(False)
-            except OSError as error:
-                if error.errno == errno.EAFNOSUPPORT:
-                    continue
+                knocker = self._knockers[family] = socket.socket(family)
+            except OSError:
                 return False
-            answer = knocker.connect_ex((address, port))
-            if answer == errno.EINPROGRESS:
-                answer = knocker.connect_ex((address, port))
-            if answer == errno.ECONNREFUSED or (answer == errno.EADDRNOTAVAIL and address == "::1"):
-                continue
+            knocker.setblocking(False)
+        answer = knocker.connect_ex(target)
+        if answer == errno.EINPROGRESS:
+            answer = knocker.connect_ex(target)
+        if answer != errno.ECONNREFUSED:
             hang_up(self._knockers.pop(family))
-            return False
-        return True
+        return answer == errno.ECONNREFUSED
 
     def sweep(self) -> None:
-        self._ticks += 1
+        self._ticks_to_dump -= 1
         self.looked_at = time.time()
-        counts = [gauge.read().partition(b"TCP")[2].split(None, 3)[2:3] for gauge in self._gauges]
-        if (now := counts[0] + counts[1]) != self._counts or not now or self._ticks % DUMP_EVERY_TICKS == 0:
-            self._counts = now
+        counts = _IN_USE.findall(self._gauges[0].read() + self._gauges[1].read())
+        if counts != self._counts or not counts or self._ticks_to_dump <= 0:
+            self._counts = counts
             self._scan.now()
 
     def _steps(self) -> Iterator[None]:
@@ -145,6 +145,7 @@ class Listeners:
         self.looked_at = time.time()
         if dump != self._dump:
             self._dump, self._listeners = dump, {found for block in dump for found in _parse(block)}
+        self._ticks_to_dump = max(DUMP_EVERY_TICKS, len(self._listeners) // LISTENERS_PER_TICK)
         if self.working != was_working:
             return set(self._probes)
         return set() if before is self._listeners else {port for port, _ in before ^ self._listeners}
