@@ -174,7 +174,7 @@ class ProcessTable:
         self._newest = newest
         born: list[int] = []
         unlisted: list[int] = []
-        if newest and 0 <= newest - before <= max(32, len(self._lines) // 8):
+        if newest and 0 <= newest - before <= max(32, len(self._lines) // 3):
             unlisted = list(range(before + 1, newest + 1))
         else:  # listing is cheaper than trying each, or the pids have wrapped around
             born = [pid for pid in self._list() if pid not in self._lines or _between(before, pid, newest)]
@@ -193,7 +193,7 @@ class ProcessTable:
 
     def _read(self, pids: Iterable[int], *, listed: bool = True) -> Iterator[None]:
         for pid in pids:
-            line = self._processes.line(pid)
+            line = self._processes.line(pid) if listed or self._processes.exists(pid) else ""
             if not line:  # gone, a kernel thread, or in the middle of an exec; a match's exit is heard of
                 if listed:
                     self._lines.setdefault(pid, "")

@@ -36,6 +36,9 @@ class PortableProcesses:
         """The last pid given out, or 0 if that is not known."""
         return 0
 
+    def exists(self, pid: int) -> bool:
+        return self._psutil.pid_exists(pid)
+
     def is_thread(self, pid: int) -> bool:
         return False
 
@@ -89,6 +92,10 @@ class LinuxProcesses:
 
     def newest(self) -> int:
         return int(self._load.read().rpartition(b" ")[2] or 0)
+
+    def exists(self, pid: int) -> bool:
+        """Far cheaper than a failed read, and most new pids are gone by the next tick."""
+        return os.access(f"/proc/{pid}", os.F_OK)
 
     def is_thread(self, pid: int) -> bool:
         return _status(pid, b"Tgid") != pid
