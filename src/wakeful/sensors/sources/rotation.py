@@ -1,0 +1,90 @@
+"""Finds the files that a log was rotated into while nobody was looking."""
+
+import contextlib
+import os
+import re
+from collections.abc import Collection
+
+from wakeful.sensors.sources.line_file import OPENING_BYTES, LineFile, Place
+from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, Refused, open_file, read_at
+
+MAX_CANDIDATES = 200
+COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
+_DIGITS = re.compile(r"\d+")
+
+
+class Siblings:
+    """The files beside a log that are named like it, or have a wanted inode."""
+
+    def __init__(self, path: str, guard: Guard | None, inodes: Collection[int]) -> None:
+        self._guard = guard
+        self._folder, self._name = os.path.split(os.path.realpath(path))
+        stem = os.path.splitext(self._name)[0]
+        self._alike = re.compile(re.escape(stem) + r"[._~-]")
+        self._files: dict[str, os.stat_result] = {}
+        with contextlib.suppress(*ABSENT, PermissionError), os.scandir(self._folder) as entries:
+            for entry in entries:
+                name = entry.name
+                if (self._alike.match(name) or entry.inode() in inodes) and name != self._name:
+                    with contextlib.suppress(*ABSENT):
+                        if entry.is_file(follow_symlinks=False) and not name.endswith(COMPRESSED):
+                            self._files[name] = os.stat(entry.path)
+
+    def name_of(self, inode: int) -> str | None:
+        return next((name for name, status in self._files.items() if status.st_ino == inode), None)
+
+    def holding(self, place: Place, since: int, taken: Collection[int]) -> LineFile | None:
+        """The file that goes on from a place: the same one renamed, or a copy made lately."""
+        renamed = self.name_of(place.inode)
+        copies = [
+            name
+            for name, status in self._files.items()
+            if 0 < place.offset <= status.st_size and status.st_ctime_ns > since - TICK_NS
+        ]
+        copies.sort(key=lambda name: self._files[name].st_mtime_ns)
+        for name in [renamed, *copies[:MAX_CANDIDATES]]:
+            if name and self._files[name].st_ino not in taken and (found := self._open(name)):
+                if found.holds(place):
+                    found.place = place._replace(inode=found.place.inode)
+                    return found
+                found.close()
+        return None
+
+    def later(self, than: str | None, since: int, taken: Collection[int], seen: bytes) -> list[LineFile]:
+        """Whole files of the log that came after the one named, or else after a time; oldest first.
+
+        One that starts as `seen` does is a copy of what is read elsewhere.
+        """
+        if than and _DIGITS.search(than.removeprefix(self._name)):
+            shape, since = _DIGITS.sub("0", than), since - TICK_NS
+            names = [
+                name for name in self._files if _DIGITS.sub("0", name) == shape and _age(name) > _age(than)
+            ]
+        else:
+            names = [
+                name for name in self._files if re.fullmatch(rf"{re.escape(self._name)}[._-][\d._-]+", name)
+            ]
+        names = [name for name in names if self._files[name].st_mtime_ns > since]
+        files = []
+        for name in sorted(names, key=_age)[-MAX_CANDIDATES:]:
+            if self._files[name].st_ino not in taken and (found := self._open(name)):
+                start = read_at(found.fd, 0, OPENING_BYTES)
+                if seen and (start.startswith(seen) or seen.startswith(start)):
+                    found.close()
+                else:
+                    files.append(found)
+        return files
+
+    def _open(self, name: str) -> LineFile | None:
+        try:
+            fd, status = open_file(os.path.join(self._folder, name), self._guard)
+        except (*ABSENT, PermissionError, Refused):
+            return None
+        return LineFile(fd, Place(status.st_ino, status.st_ino))
+
+
+def _age(name: str) -> list[int]:
+    """Sorts the oldest first. Dates count up; without one, `.1` is the newest."""
+    numbers = _DIGITS.findall(name)
+    dated = any(len(number) >= 4 for number in numbers[-6:]) and not re.search(r"[^\d]\.\d{1,3}$", name)
+    return [int(number) if dated else -int(number) for number in numbers]

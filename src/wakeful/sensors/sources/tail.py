@@ -1,0 +1,221 @@
+"""The lines of a log, once each, across rotation, truncation, rewriting and restarts.
+
+Everything here blocks, and knows nothing of events. A look first puts the files in order, then reads the
+rotated ones before the current one. All that must survive a restart is in `Position`.
+"""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wakeful.sensors.sources.line_file import OPENING_BYTES, WINDOW_BYTES, LineFile, Place, Rewritten
+from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, View, open_file, read_at
+from wakeful.sensors.sources.rotation import Siblings
+
+LINGER_SECONDS = 30.0  # how long a rotated file is followed after its last write
+DELETED_LINGER_SECONDS = 2.0
+MAX_LINGERING = 16
+COPY_NS = 10**9  # how long before a truncation its copy is expected to have begun
+
+
+class Position(NamedTuple):
+    current: Place | None = None
+    rotated: tuple[Place, ...] = ()
+    since: int = 0  # the time of the look that found these
+
+
+class Chunk(NamedTuple):
+    """One step of a look. Whoever has taken it is at its position."""
+
+    position: Position
+    tag: int = 0
+    lines: bytes = b""
+    fragment: bytes = b""
+    view: View | None = None  # of the path, if the lines came from there
+    last: bool = False
+    missed: bool = False  # bytes before this may have gone unread
+    replaced: bool = False  # the content was exchanged, with no sign of a rotation
+
+
+class Tail:
+    __slots__ = ("_current", "_guard", "_missed", "_parked", "_path", "_replaced", "_rotated", "_since")
+
+    def __init__(self, path: str, guard: Guard | None, position: Position | None) -> None:
+        """With no position, it starts at the end."""
+        self._path = path
+        self._guard = guard
+        self._parked = position  # set while no file is open
+        self._current: LineFile | None = None
+        self._rotated: list[LineFile] = []
+        self._since = position.since if position else 0
+        self._missed = self._replaced = False
+
+    @property
+    def position(self) -> Position:
+        if self._parked:
+            return self._parked
+        rotated = tuple([file.place for file in self._rotated])
+        return Position(self._current.place if self._current else None, rotated, self._since)
+
+    @property
+    def restless(self) -> bool:
+        """A file that gives no events may still be written to."""
+        return any(time.monotonic() < file.grew_at + LINGER_SECONDS for file in self._rotated)
+
+    def release(self) -> None:
+        """Close every file. The next look goes on as after a restart."""
+        if self._since:
+            self._parked = self.position
+        self._close_files()
+
+    def _close_files(self) -> None:
+        for file in filter(None, (self._current, *self._rotated)):
+            file.close()
+        self._current, self._rotated = None, []
+
+    def chunks(self) -> Iterator[Chunk]:
+        """What is new, ending in a chunk that is `last`."""
+        while True:
+            status = self._arrange()
+            yield from self._drain()
+            if self._current is None or status is None:
+                yield self._chunk(view=View(), last=True)
+                return
+            with contextlib.suppress(Rewritten):
+                for tag, lines, fragment, view, at_end in self._current.blocks(status):
+                    yield self._chunk(tag, lines, fragment, view, at_end)
+                return
+            self._arrange(rewritten=True)
+
+    def _chunk(
+        self,
+        tag: int = 0,
+        lines: bytes = b"",
+        fragment: bytes = b"",
+        view: View | None = None,
+        last: bool = False,
+    ) -> Chunk:
+        flags, self._missed, self._replaced = (self._missed, self._replaced), False, False
+        return Chunk(self.position, tag, lines, fragment, view, last, *flags)
+
+    def _drain(self) -> Iterator[Chunk]:
+        for file in list(self._rotated):
+            status, now = os.fstat(file.fd), time.monotonic()
+            if status.st_size != file.size:
+                file.grew_at = now
+            if status.st_nlink:
+                # While the path is absent, the writer has nowhere else to go.
+                finish = self._current is not None and now > file.grew_at + LINGER_SECONDS
+            else:
+                finish = now > file.grew_at + DELETED_LINGER_SECONDS
+            finish = finish or len(self._rotated) > MAX_LINGERING
+            if status.st_size == file.size and not finish:
+                continue
+            try:
+                for block in file.blocks(status, finish):
+                    if block.lines:
+                        yield self._chunk(block.tag, block.lines)
+            except Rewritten:
+                finish = True
+            if finish:
+                self._rotated.remove(file)
+                file.close()
+
+    def _arrange(self, rewritten: bool = False) -> os.stat_result | None:
+        """Make the current file the one at the path. If this fails, the position is as it was."""
+        now, status = time.time_ns(), None
+        if self._current and not rewritten:
+            with contextlib.suppress(*ABSENT):
+                status = os.stat(self._path)
+            place = self._current.place
+            if status and status.st_ino == place.inode and (place.offset or not self._folder_changed()):
+                self._since = now
+                return status
+        before, fresh = self.position, None
+        try:
+            with contextlib.suppress(*ABSENT):
+                fd, status = open_file(self._path, self._guard)
+                fresh = LineFile(fd, Place(status.st_ino, status.st_ino))
+            if self._since:
+                self._take_over(before, fresh, status.st_size if fresh and status else 0)
+            elif fresh and status:
+                fresh.skip_to_end(status.st_size)
+        except BaseException:
+            if fresh:
+                fresh.close()
+            self._close_files()
+            self._parked = before if self._since else None
+            raise
+        self._current, self._parked, self._since = fresh, None, now
+        return status if fresh else None
+
+    def _folder_changed(self, margin: int = TICK_NS) -> bool:
+        """Whether a search for rotated files is worth its cost."""
+        try:
+            return os.stat(os.path.dirname(os.path.realpath(self._path))).st_mtime_ns > self._since - margin
+        except OSError:
+            return False
+
+    def _take_over(self, before: Position, fresh: LineFile | None, size: int) -> None:
+        """Work out what became of the files of `before`, and where the one at the path goes on."""
+        place, held, siblings = before.current, self._current, None
+        inodes = {each.inode for each in filter(None, (place, *before.rotated))}
+
+        def search() -> Siblings:
+            nonlocal siblings
+            siblings = siblings or Siblings(self._path, self._guard, inodes)
+            return siblings
+
+        def taken() -> set[int]:
+            return {file.place.inode for file in self._rotated}
+
+        if fresh:  # a rotated file may have been moved back
+            for each in before.rotated:
+                if each.inode == fresh.place.inode and fresh.holds(each):
+                    fresh.place = each
+            for file in [file for file in self._rotated if file.place.inode == fresh.place.inode]:
+                self._rotated.remove(file)
+                file.close()
+        if self._parked:
+            for each in before.rotated:
+                if not (fresh and fresh.place == each) and (
+                    found := search().holding(each, self._since, taken())
+                ):
+                    self._rotated.append(found)
+
+        same = bool(place and fresh and fresh.place.inode == place.inode)
+        if held and same:
+            self._current = None
+            held.close()
+        if place and fresh and same and fresh.holds(place):
+            fresh.place = place
+        if place is None or (fresh and fresh.place == place):
+            # With nothing read yet, there is no content to show that a rotation came and went.
+            if not (place and place.offset) and self._folder_changed():
+                start = read_at(fresh.fd, 0, OPENING_BYTES) if fresh else b""
+                self._rotated += search().later(None, self._since, taken() | inodes, start)
+            return
+
+        earlier = self._current
+        if earlier is None and self._folder_changed(COPY_NS):
+            earlier = search().holding(place, self._since, taken())
+        self._current = None
+        if earlier and os.fstat(earlier.fd).st_nlink:
+            self._rotated.append(earlier)
+            self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
+            self._rotated += search().later(search().name_of(earlier.place.inode), self._since, taken(), b"")
+            return
+        self._replaced = True
+        if fresh and place.offset and (size > place.offset or size > WINDOW_BYTES) and fresh.holds(place):
+            # Saved by an editor or by rsync: the same lines and more, under a new inode.
+            fresh.place = place._replace(inode=fresh.place.inode)
+            if earlier:
+                earlier.close()
+        elif earlier:
+            self._rotated.append(earlier)
+        else:
+            self._missed = True
+            if siblings:
+                self._rotated += siblings.later(None, self._since, taken(), place.opening)
