@@ -91,11 +91,11 @@ class Stream:
             await self._take_redrawn(chunk)
         if not self._follower.serves(self):
             return
-        self._looked_at = time.time()
+        first, self._looked_at = self._looked_at is None, time.time()
         self._note_writing(chunk)
         following = Following(self.state_of(chunk) or self._state)
         self._state = following.state
-        if self._said is None:
+        if first:
             self._greet(following)
         if self._sieve.has_found and "batch" not in self._timers:
             self._end_batch()
