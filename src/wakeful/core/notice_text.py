@@ -34,6 +34,9 @@ _WORDS = {
     "minutes": ("{}m", "{} 分钟"),
     "both": ("{}m {}s", "{} 分 {} 秒"),
     "open": ("Open", "打开"),
+    "wants_tool": ("The agent asks to use {}", "智能体请求使用 {}"),
+    "nobody_there": ("{} (refused, since nobody was there)", "{}（无人值守，已拒绝）"),
+    "subagents": ("{} subagent(s)", "{} 个子智能体"),
 }
 _TURNS_DIRECTION = re.compile(r"[\u202a-\u202e]")  # can make text read as something else
 

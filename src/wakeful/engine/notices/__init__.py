@@ -1,0 +1,1 @@
+"""Tells the person: from what agents and watches do, through the rules, to the channels."""

@@ -1,0 +1,49 @@
+"""How each channel is doing, for `wakeful status` and the dashboard."""
+
+import hashlib
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from wakeful.core.channel import ChannelSettings
+from wakeful.core.delivery import Confirmed, Refused
+from wakeful.core.quoting import iso
+from wakeful.engine.outbox import Outbox
+
+NO_DESKTOP = "there is no desktop here, so desktop notices are left out"
+
+
+class Health(Struct, rename="camel"):
+    name: str
+    profile: str  # empty unless a profile's row has a say in the channel
+    type: str
+    state: Literal["untried", "ok", "retrying", "refused", "unavailable"] = "untried"
+    reason: str = ""
+    at: str | None = None  # of the last attempt
+    pending: int = 0
+
+
+def note(outbox: Outbox, lane: str, channel: ChannelSettings, outcome: Confirmed | Refused) -> None:
+    refusal = outcome.reason if isinstance(outcome, Refused) else None
+    outbox.store.put(f"health:{lane}", [_fingerprint(channel), outbox.clock.now(), refusal])
+
+
+def describe(outbox: Outbox, lane: str, channel: ChannelSettings, health: Health) -> Health:
+    """Fill in the state, from the queue and from the last outcome under these very settings."""
+    health.pending = outbox.count(lane)
+    messages = outbox.lanes[lane].messages if lane in outbox.lanes else []
+    fingerprint, at, refusal = outbox.store.get(f"health:{lane}", (None, 0, None))
+    if failing := [message.state for message in messages if message.state.attempts]:
+        health.state, health.reason, health.at = "retrying", failing[0].reason, iso(failing[0].tried_at)
+    elif fingerprint == _fingerprint(channel):
+        health.state, health.reason, health.at = (
+            "ok" if refusal is None else "refused",
+            refusal or "",
+            iso(at),
+        )
+    return health
+
+
+def _fingerprint(channel: ChannelSettings) -> str:
+    return hashlib.sha256(msgspec.json.encode(channel)).hexdigest()[:16]

@@ -1,0 +1,133 @@
+"""One channel, as a destination of the outbox.
+
+The outbox knows it by name alone. Its URL is read from the settings at each attempt, so a corrected URL
+applies to what is already queued.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+from msgspec import Struct
+
+from wakeful.core.channel import ChannelSettings, Sender
+from wakeful.core.channel import Message as Digest
+from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry, Withdrawn
+from wakeful.core.notice import Notice
+from wakeful.core.settings import FIRES, Settings
+from wakeful.engine.clock import Alarm
+from wakeful.engine.messages import Due, Item, Message, Policy
+from wakeful.engine.notices import health
+
+if TYPE_CHECKING:
+    from wakeful.engine.engine import Engine
+
+PREFIX = "channel"
+GIVE_UP_SECONDS = 86400
+DIGEST_NOTICES = 50
+REMOVAL_SECONDS = 5  # an editor may leave the settings file empty for a moment
+REMOVED = "the channel was removed from the settings"
+
+
+class Entry(Struct, frozen=True, omit_defaults=True):
+    """A notice in the outbox."""
+
+    notice: Notice
+    env: str = ""  # names the variables of the call that made a person's watch
+
+
+class Frozen(Struct, frozen=True, omit_defaults=True):
+    digest: Digest
+    env: str = ""
+
+
+read_entry = msgspec.json.Decoder(Entry).decode
+_read_frozen = msgspec.json.Decoder(Frozen).decode
+
+
+def record(engine: "Engine", notice: Notice, name: str, outcome: Confirmed | Refused) -> None:
+    """A notice of the person's own watch goes into that watch's history."""
+    fire = notice.fire if name != FIRES else None
+    about = (fire.id, fire.kind, fire.target) if fire else (notice.id, notice.kind, name)
+    more: dict[str, Any] = {"channel": name, **({"fireNumber": fire.number} if fire else {})}
+    if isinstance(outcome, Refused):
+        engine.events.add("undeliverable", notice.session_id, *about, **more, reason=outcome.reason)
+    else:
+        engine.events.add("delivered", notice.session_id, *about, **more)
+
+
+def settings_for(engine: "Engine", session_id: str | None) -> Settings:
+    session = engine.sessions.get(session_id) if session_id else None
+    return engine.config.get(session.profile if session else "")
+
+
+def lane_name(name: str, profile: str) -> str:
+    return f"{PREFIX}:{name}@{profile}" if profile else f"{PREFIX}:{name}"
+
+
+class Outlet:
+    def __init__(self, engine: "Engine", sender: Sender, address: str) -> None:
+        self._engine = engine
+        self._sender = sender
+        self._name, _, self._profile = address.partition("@")
+        self._lane = lane_name(self._name, self._profile)
+        self._removal: Alarm | None = None
+        self._tried: ChannelSettings | None = None
+
+    @property
+    def policy(self) -> Policy:
+        delivery = self._engine.config.get(self._profile).delivery
+        return Policy(delivery.retries, delivery.retry_base_ms / 1000, give_up=GIVE_UP_SECONDS)
+
+    def ready(self) -> bool:
+        if self._channel() is None:
+            self._removal = self._removal or self._engine.clock.after(REMOVAL_SECONDS, self._drop)
+        elif self._removal:
+            self._removal.cancel()
+            self._removal = None
+        return self._removal is None
+
+    def compose(self, message_id: str, due: Due) -> tuple[bytes, Sequence[Item]] | None:
+        if (channel := self._channel()) is None:
+            return None
+        # Most channels take one notice at a time, so two are read before fifty are.
+        for most in (2, DIGEST_NOTICES):
+            items = list(itertools.islice(due, most))
+            entries = [read_entry(item.body) for item in items]
+            notices = [entry.notice for entry in entries]
+            locale = settings_for(self._engine, notices[0].session_id).locale
+            if (count := self._sender.fit(channel, notices, locale)) < most:
+                break
+        digest = Digest(message_id, tuple(notices[:count]), locale)
+        return msgspec.json.encode(Frozen(digest, entries[0].env)), items[:count]
+
+    async def attempt(self, message: Message) -> Outcome:
+        self._tried = self._channel()
+        if self._tried is None:
+            return Retry(REMOVED)
+        frozen = _read_frozen(message.body)
+        environment = self._engine.sessions.environment(frozen.digest.notices[0].session_id, frozen.env)
+        timeout = self._engine.config.get(self._profile).delivery.timeout_ms / 1000
+        return await self._sender.send(self._tried, frozen.digest, environment, timeout)
+
+    async def recall(self, message: Message) -> Outcome:
+        return Withdrawn()
+
+    def settled(self, message: Message, outcome: Confirmed | Refused) -> None:
+        if self._tried:
+            health.note(self._engine.outbox, self._lane, self._tried, outcome)
+        for notice in _read_frozen(message.body).digest.notices:
+            record(self._engine, notice, self._name, outcome)
+
+    def _channel(self) -> ChannelSettings | None:
+        return self._engine.config.get(self._profile).channels().get(self._name)
+
+    def _drop(self) -> None:
+        self._removal = None
+        outbox = self._engine.outbox
+        if self._channel() is None and (lane := outbox.lanes.get(self._lane)):
+            frozen = (item for message in lane.messages for item in message.items)
+            for item in itertools.islice(itertools.chain(frozen, lane.waiting()), DIGEST_NOTICES):
+                record(self._engine, read_entry(item.body).notice, self._name, Refused(REMOVED))
+            outbox.drop(self._lane)

@@ -1,0 +1,134 @@
+"""Where a notice goes: past the switches and the rules, into the queue of each channel that takes it."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from wakeful.core import limits, notice_making
+from wakeful.core.channel import ChannelSettings, Sender
+from wakeful.core.delivery import Refused
+from wakeful.core.notice import Notice
+from wakeful.core.session import Session
+from wakeful.core.settings import DESKTOP, FIRES
+from wakeful.engine.notices import outlet, screen
+from wakeful.engine.notices.health import NO_DESKTOP
+from wakeful.engine.notices.outlet import Entry
+
+if TYPE_CHECKING:
+    from wakeful.engine.engine import Engine
+
+log = logging.getLogger(__name__)
+
+NO_DESKTOP_SECONDS = 1  # how long that finding is trusted, so that a burst of fires looks once
+
+
+class Route(NamedTuple):
+    name: str
+    profile: str  # empty if the channel is the same without the profile, so that all share its queue and rate
+    lane: str
+    channel: ChannelSettings
+
+
+class Router:
+    def __init__(self, engine: "Engine", sender: Sender) -> None:
+        self._engine = engine
+        self._outbox = engine.outbox
+        self._sender = sender
+        self._routes: dict[str, dict[str, Route]] = {}
+        self._no_desktop: tuple[Mapping[str, str], float] | None = None
+        engine.config.on_change(self._settings_changed)
+        engine.outbox.route(outlet.PREFIX, lambda address: outlet.Outlet(engine, sender, address))
+        engine.outbox.route(screen.PREFIX, self._screen)
+
+    def routes(self, profile: str) -> dict[str, Route]:
+        if (routes := self._routes.get(profile)) is None:
+            config, routes = self._engine.config, {}
+            common = config.get().channels()
+            for name, channel in config.get(profile).channels().items():
+                same = common.get(name) == channel and config.get().delivery == config.get(profile).delivery
+                owner = "" if same else profile
+                routes[name] = Route(name, owner, outlet.lane_name(name, owner), channel)
+            self._routes[profile] = routes
+        return routes
+
+    def takers(self, session: Session | None, kind: str, env: str = "") -> list[Route]:
+        """The channels that would get such a notice, if the rules let it pass."""
+        profile = session.profile if session else ""
+        settings = self._engine.config.get(profile)
+        on = session is None or (settings.notify_by_default if session.notify is None else session.notify)
+        if not on or not settings.events.allows(kind):
+            return []
+        return [
+            route
+            for route in self.routes(profile).values()
+            if route.name != FIRES
+            and route.channel.takes(kind)
+            and (route.name != DESKTOP or self._has_desktop(route, session, env))
+        ]
+
+    def send(
+        self, session: Session | None, notice: Notice, *, tag: str = "", not_before: float = 0, env: str = ""
+    ) -> None:
+        """Until it has gone, it can be withdrawn or released by its tag, which is its id by default."""
+        if not (takers := self.takers(session, notice.kind, env)):
+            return
+        settings = self._engine.config.get(session.profile if session else "")
+        entry = Entry(notice_making.cut(notice, settings.delivery.max_body_chars), env)
+        if settings.rules:
+            self._put(f"{screen.PREFIX}:{notice.session_id or ''}", screen.PREFIX, entry, tag, not_before)
+        else:
+            for route in takers:
+                self._put(route.lane, route.name, entry, tag, not_before)
+
+    def post(self, route: Route, notice: Notice, env: str) -> None:
+        """Queue for one channel, whatever the switches and the rules say."""
+        self._put(route.lane, route.name, Entry(notice, env))
+
+    def withdraw(self, tag: str) -> None:
+        for lane in self._lanes():
+            self._outbox.withdraw(lane, tag)
+
+    def release(self, tag: str) -> None:
+        for lane in self._lanes():
+            self._outbox.release(lane, tag)
+
+    def _lanes(self) -> Iterator[str]:
+        ours = (f"{outlet.PREFIX}:", f"{screen.PREFIX}:")
+        return iter([name for name in self._outbox.lanes if name.startswith(ours)])
+
+    def _put(self, lane: str, name: str, entry: Entry, tag: str = "", not_before: float = 0) -> None:
+        notice = entry.notice
+        if self._outbox.is_full(lane):
+            full = Refused(f"{limits.WAITING_PER_DESTINATION} notices are waiting already")
+            outlet.record(self._engine, notice, name, full)
+        else:
+            body = msgspec.json.encode(entry)
+            self._outbox.put(lane, body, tag=tag or notice.id, not_before=not_before, urgent=notice.urgent)
+
+    def _screen(self, session_id: str) -> screen.Screen:
+        def forward(entry: Entry) -> None:
+            session = self._engine.sessions.get(session_id) if session_id else None
+            for route in self.takers(session, entry.notice.kind, entry.env):
+                self._put(route.lane, route.name, entry)
+
+        return screen.Screen(lambda: outlet.settings_for(self._engine, session_id).rules, forward)
+
+    def _has_desktop(self, route: Route, session: Session | None, env: str) -> bool:
+        environment = self._engine.sessions.environment(session.id if session else None, env)
+        now = self._engine.clock.now()
+        known = self._no_desktop
+        if known and known[0] is environment and 0 <= now - known[1] < NO_DESKTOP_SECONDS:
+            return False
+        if self._sender.reachable(route.channel, environment):
+            return True
+        if not known:
+            log.warning(NO_DESKTOP)
+        self._no_desktop = environment, now
+        return False
+
+    def _settings_changed(self) -> None:
+        self._routes.clear()
+        for lane in self._lanes():
+            self._outbox.poke(lane)

@@ -1,0 +1,67 @@
+"""Starts the notifier, and serves the Test button and a session's own notification switch."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from aiohttp import web
+from msgspec import Meta, Struct
+
+from wakeful.channels.registry import Channels
+from wakeful.core.limits import LABEL_CHARS
+from wakeful.core.shapes import BadSettings, faults
+from wakeful.engine.engine import Engine
+from wakeful.engine.notices.notifier import Notifier
+from wakeful.server.settings_api import PROFILE_HEADER, small_json
+
+T = TypeVar("T")
+
+BASE = "/plugins/dsh-sentinel"
+
+
+class Trial(Struct, forbid_unknown_fields=True):
+    channel: str | None = None
+
+
+class Which(Struct, rename="camel"):
+    session_id: Annotated[str, Meta(min_length=1, max_length=LABEL_CHARS)]
+
+
+class Switch(Which, forbid_unknown_fields=True):
+    notify: bool | None  # None follows `notifyByDefault`
+
+
+def routes(engine: Engine) -> list[web.RouteDef]:
+    notifier = Notifier(engine, Channels())
+
+    async def test(request: web.Request) -> web.Response:
+        trial = _read(await small_json(request), Trial)
+        results = await notifier.test(trial.channel, request.headers.get(PROFILE_HEADER))
+        tried = [result.ok for result in results if not result.skipped]
+        return web.json_response({"ok": bool(tried) and all(tried), "results": msgspec.to_builtins(results)})
+
+    async def switch(request: web.Request) -> web.Response:
+        if request.method == "POST":
+            wish = _read(await small_json(request), Switch)
+            session_id = engine.sessions.meet(wish.session_id, notify=wish.notify).id
+            await engine.store.stored()
+        else:
+            session_id = _read(dict(request.query), Which).session_id
+        session = engine.sessions.get(session_id)
+        profile = (session and session.profile) or request.headers.get(PROFILE_HEADER, "")
+        own, default = session.notify if session else None, engine.config.get(profile).notify_by_default
+        enabled = default if own is None else own
+        return web.json_response(
+            {"sessionId": session_id, "notify": own, "default": default, "enabled": enabled}
+        )
+
+    return [
+        web.post(f"{BASE}/notify-test", test),
+        web.get(f"{BASE}/notify-switch", switch),
+        web.post(f"{BASE}/notify-switch", switch),
+    ]
+
+
+def _read(raw: object, shape: type[T]) -> T:
+    if found := list(faults(raw, shape)):
+        raise BadSettings(found)
+    return msgspec.convert(raw, shape, strict=False)

@@ -1,0 +1,82 @@
+"""The route behind the Notifications page, with the contract of dsh-notify-center."""
+
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from wakeful.core.errors import BadInput, OverLimit, WakefulError
+from wakeful.core.limits import SETTINGS_PATCH_BYTES
+from wakeful.core.settings_view import Patch, plan, view
+from wakeful.core.shapes import BadSettings, faults
+from wakeful.engine.engine import Engine
+
+PATH = "/api/dsh-notify-center/settings"
+PROFILE_HEADER = "X-Wakeful-Profile"
+METHODS = "GET, HEAD, PATCH"
+
+
+def routes(engine: Engine) -> list[web.RouteDef]:
+    async def settings(request: web.Request) -> web.Response:
+        profile = request.headers.get(PROFILE_HEADER, "")
+        if request.method == "PATCH":
+            return await _patch(engine, profile, request)
+        if request.method not in ("GET", "HEAD"):
+            refusal = _error(405, "invalid_request", f"the method must be one of {METHODS}")
+            refusal.headers["Allow"] = METHODS
+            return refusal
+        engine.config.refresh()
+        return await _current(engine, profile)
+
+    return [web.route("*", PATH, settings)]
+
+
+async def small_json(request: web.Request) -> dict[str, Any]:
+    try:
+        body = await request.clone(client_max_size=SETTINGS_PATCH_BYTES + 1).read()
+        return msgspec.json.decode(body or b"{}", type=dict[str, Any])
+    except web.HTTPRequestEntityTooLarge:
+        raise OverLimit(f"the body is over the limit of {SETTINGS_PATCH_BYTES} bytes") from None
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise BadInput("the body must be a JSON object") from None
+
+
+async def _patch(engine: Engine, profile: str, request: web.Request) -> web.Response:
+    if request.content_type != "application/json":
+        return _error(415, "invalid_request", "the content type must be application/json")
+    try:
+        raw = await small_json(request)
+    except (BadInput, OverLimit) as error:
+        return _error(413 if isinstance(error, OverLimit) else 400, "invalid_request", str(error))
+    if found := list(faults(raw, Patch)):
+        return _error(400, "invalid_settings", str(BadSettings(found)))
+    patch = msgspec.convert(raw, Patch, strict=False)
+
+    config = engine.config
+    config.refresh()
+    if patch.expected_revision != config.revision:
+        message = "the settings have changed since they were read"
+        return _error(409, "revision_conflict", message, revision=config.revision)
+    try:
+        config.edit(*plan(patch.ops, config.row(profile)))
+    except BadSettings as error:
+        return _error(400, "invalid_settings", str(error), problems=error.problems)
+    except WakefulError as error:
+        return _error(500, "internal_error", str(error))
+    return await _current(engine, profile)
+
+
+async def _current(engine: Engine, profile: str) -> web.Response:
+    config = engine.config
+    body = {
+        "revision": config.revision,
+        "writable": True,
+        **view(config.merged(profile), config.get(profile)),
+        "problems": config.problems,
+    }
+    await engine.store.stored()  # so that a revision never comes round again
+    return web.json_response(body, headers={"Cache-Control": "no-store"})
+
+
+def _error(status: int, code: str, message: str, **more: Any) -> web.Response:
+    return web.json_response({"error": {"code": code, "message": message, **more}}, status=status)
