@@ -67,7 +67,7 @@ def merge_into_file(
     document = yaml.load(before) or {}
     for names in drop:
         _drop(document, names)
-    _merge(document, keys)
+    _merge(document, _quoted(keys))
     written = io.BytesIO()
     if document:
         yaml.dump(document, written)
@@ -127,6 +127,17 @@ def _cause(error: Exception) -> str:
     return (
         place + "is not one document of plain values; put dates, and text that starts with * or !, in quotes"
     )
+
+
+def _quoted(value: Any) -> Any:
+    """Outside double quotes, YAML reads some rare line breaks back as others."""
+    from ruamel.yaml.scalarstring import DoubleQuotedScalarString
+
+    if isinstance(value, dict):
+        return {name: _quoted(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_quoted(item) for item in value]
+    return DoubleQuotedScalarString(value) if isinstance(value, str) and not value.isprintable() else value
 
 
 def _own(document: Any, name: str) -> Any:

@@ -66,6 +66,8 @@ class Listener:
                 case TurnStarted(turn):
                     if not self._store.seen("notice", notice_making.turn_id(session, turn)):
                         turns.start(turn)
+                        if alarm := self._alarms.pop(session.id, None):
+                            alarm.cancel()
                 case TurnEnded():
                     self._end(session, turns, activity)
                 case WentIdle(subagents):
