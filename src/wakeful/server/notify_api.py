@@ -10,7 +10,8 @@ from wakeful.channels.registry import Channels
 from wakeful.core.limits import LABEL_CHARS
 from wakeful.core.shapes import BadSettings, faults
 from wakeful.engine.engine import Engine
-from wakeful.engine.notices.notifier import Notifier
+from wakeful.engine.notices.notifier import Answer, Notifier
+from wakeful.server.replies import read, reply
 from wakeful.server.settings_api import PROFILE_HEADER, small_json
 
 T = TypeVar("T")
@@ -20,6 +21,10 @@ BASE = "/plugins/dsh-sentinel"
 
 class Trial(Struct, forbid_unknown_fields=True):
     channel: str | None = None
+
+
+class CommandTrial(Trial):
+    env: dict[str, str] = msgspec.field(default_factory=dict)  # for the desktop and for proxies
 
 
 class Which(Struct, rename="camel"):
@@ -33,11 +38,13 @@ class Switch(Which, forbid_unknown_fields=True):
 def routes(engine: Engine) -> list[web.RouteDef]:
     notifier = Notifier(engine, Channels())
 
-    async def test(request: web.Request) -> web.Response:
+    async def test_from_page(request: web.Request) -> web.Response:
         trial = _read(await small_json(request), Trial)
-        results = await notifier.test(trial.channel, request.headers.get(PROFILE_HEADER))
-        tried = [result.ok for result in results if not result.skipped]
-        return web.json_response({"ok": bool(tried) and all(tried), "results": msgspec.to_builtins(results)})
+        return _verdict(await notifier.test(trial.channel, request.headers.get(PROFILE_HEADER)))
+
+    async def test_from_command(request: web.Request) -> web.Response:
+        trial = await read(request, CommandTrial)
+        return _verdict(await notifier.test(trial.channel, env=engine.sessions.keep_environment(trial.env)))
 
     async def switch(request: web.Request) -> web.Response:
         if request.method == "POST":
@@ -50,15 +57,19 @@ def routes(engine: Engine) -> list[web.RouteDef]:
         profile = (session and session.profile) or request.headers.get(PROFILE_HEADER, "")
         own, default = session.notify if session else None, engine.config.get(profile).notify_by_default
         enabled = default if own is None else own
-        return web.json_response(
-            {"sessionId": session_id, "notify": own, "default": default, "enabled": enabled}
-        )
+        return reply({"sessionId": session_id, "notify": own, "default": default, "enabled": enabled})
 
     return [
-        web.post(f"{BASE}/notify-test", test),
+        web.post(f"{BASE}/notify-test", test_from_page),
+        web.post("/v1/notify-test", test_from_command),
         web.get(f"{BASE}/notify-switch", switch),
         web.post(f"{BASE}/notify-switch", switch),
     ]
+
+
+def _verdict(answers: list[Answer]) -> web.Response:
+    tried = [answer.ok for answer in answers if not answer.skipped]
+    return reply({"ok": bool(tried) and all(tried), "results": answers})
 
 
 def _read(raw: object, shape: type[T]) -> T:

@@ -10,6 +10,7 @@ from wakeful.core.limits import SETTINGS_PATCH_BYTES
 from wakeful.core.settings_view import Patch, plan, view
 from wakeful.core.shapes import BadSettings, faults
 from wakeful.engine.engine import Engine
+from wakeful.server.replies import reply
 
 PATH = "/api/dsh-notify-center/settings"
 PROFILE_HEADER = "X-Wakeful-Profile"
@@ -75,8 +76,10 @@ async def _current(engine: Engine, profile: str) -> web.Response:
         "problems": config.problems,
     }
     await engine.store.stored()  # so that a revision never comes round again
-    return web.json_response(body, headers={"Cache-Control": "no-store"})
+    response = reply(body)
+    response.headers["Cache-Control"] = "no-store"
+    return response
 
 
 def _error(status: int, code: str, message: str, **more: Any) -> web.Response:
-    return web.json_response({"error": {"code": code, "message": message, **more}}, status=status)
+    return reply({"error": {"code": code, "message": message, **more}}, status)

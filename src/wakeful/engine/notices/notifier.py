@@ -57,17 +57,19 @@ class Notifier:
             found.append(state)
         return found
 
-    async def test(self, name: str | None = None, profile: str | None = None) -> list[Answer]:
+    async def test(self, name: str | None = None, profile: str | None = None, env: str = "") -> list[Answer]:
         """One attempt at a channel, or at all, past the queue. Without a profile, those of every profile."""
         routes = self._every_route() if profile is None else list(self._router.routes(profile).values())
         names = list(dict.fromkeys(route.name for route in routes))
         if name is not None and name not in names:
             known = f"the channels are {', '.join(names)}" if names else "no channel is set"
             raise BadInput(f"channel: there is none of that name; {known}{near_miss(name, names)}")
-        return await asyncio.gather(*(self._test(route) for route in routes if name in (None, route.name)))
+        return await asyncio.gather(
+            *(self._test(route, env) for route in routes if name in (None, route.name))
+        )
 
-    async def _test(self, route: Route) -> Answer:
-        if not self._is_reachable(route):
+    async def _test(self, route: Route, env: str) -> Answer:
+        if not self._is_reachable(route, env):
             return Answer(route.name, route.profile, False, NO_DESKTOP, skipped=True)
         engine = self._engine
         settings = engine.config.get(route.profile)
@@ -75,7 +77,7 @@ class Notifier:
         outcome = await self._sender.send(
             route.channel,
             Message(notice.id, (notice,), settings.locale),
-            engine.sessions.environment(None),
+            engine.sessions.environment(None, env),
             settings.delivery.timeout_ms / 1000,
         )
         if isinstance(outcome, Confirmed):
@@ -92,8 +94,8 @@ class Notifier:
             {r.lane: r for profile in profiles for r in self._router.routes(profile).values()}.values()
         )
 
-    def _is_reachable(self, route: Route) -> bool:
-        return self._sender.reachable(route.channel, self._engine.sessions.environment(None))
+    def _is_reachable(self, route: Route, env: str = "") -> bool:
+        return self._sender.reachable(route.channel, self._engine.sessions.environment(None, env))
 
     def _fired(self, watch: Watch, fire: Fire, not_before: float) -> None:
         router, session, env = self._router, watch.session, watch.spec.env

@@ -1,0 +1,52 @@
+"""`wakeful notify test`."""
+
+import os
+import sys
+
+import click
+
+from wakeful.cli.output import json_option, plain, print_json
+from wakeful.client import Client
+from wakeful.core.errors import WakefulError
+from wakeful.core.variables import passed_on
+from wakeful.home import Home
+
+
+@click.group()
+def notify() -> None:
+    """Try your notification channels.
+
+    \b
+    Example:
+      wakeful notify test
+    """
+
+
+@notify.command()
+@click.argument("channel", required=False)
+@json_option
+@click.pass_obj
+def test(home: Home, channel: str | None, as_json: bool) -> None:
+    """Send a test notice to CHANNEL, or to all. Exits with 1 if one refuses it.
+
+    CHANNEL is a name under `webhooks`, or `desktop`, or `notifyWebhookUrl`.
+
+    \b
+    Example:
+      wakeful notify test feishu
+    """
+    reply = Client(home.path).request(
+        "POST", "/v1/notify-test", {"channel": channel, "env": passed_on(os.environ)}
+    )
+    if as_json:
+        print_json(reply)
+    for result in reply["results"]:
+        name = result["channel"] + (f" (profile {result['profile']})" if result["profile"] else "")
+        verdict = "sent" if result["ok"] else "skipped" if result["skipped"] else "failed"
+        if not (as_json and result["ok"]):
+            click.echo(
+                plain(": ".join(filter(None, (name, verdict, result["answer"])))), err=not result["ok"]
+            )
+    if all(result["skipped"] for result in reply["results"]):
+        raise WakefulError(f"nothing was sent. Add a channel under `webhooks` in {home.path / 'config.yaml'}")
+    sys.exit(0 if reply["ok"] else 1)
