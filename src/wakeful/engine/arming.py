@@ -101,8 +101,8 @@ class Arming:
             )
             if live[slot] + self._reserved[slot] + count > most:
                 raise OverLimit(
-                    f"too many {'streams' if slot[1] else 'watches'}: the limit is {most} for a session ({key}). "
-                    "Cancel one first"
+                    f"too many {'streams' if slot[1] else 'watches'}: the limit is {most} for a session "
+                    f"({key}). Cancel one first"
                 )
 
     async def _look(self, watches: list[Watch]) -> list[Observation | None]:

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +64,7 @@ class Engine:
         self.hosts: dict[str, Host] = {}
         self.signals = Signals()
         self.status: dict[str, Callable[[], Any]] = {}  # more keys of `wakeful status`
+        self.problems: list[Callable[[], Iterable[str]]] = [lambda: config.problems.values()]
         self.keep_alive: list[Callable[[], bool]] = []  # reasons for an idle daemon to stay
         self.on_close: list[Callable[[], Awaitable[None]]] = []
         self.events = EventLog(store, self.clock)

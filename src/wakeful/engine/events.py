@@ -30,7 +30,7 @@ class EventLog:
             self._last = seq
             self._tally(size)
         self.stored_seq = self._last
-        self._rows: list[tuple[int, str | None, str | None, bool, bytes]] = []
+        self._rows: list[tuple[int, str | None, str | None, str, bool, bytes]] = []
         self._latest: tuple[int, list[bytes]] = (self._last, [])  # what the last commit added, and after what
         self._followers: list[asyncio.Future[None]] = []
 
@@ -61,7 +61,7 @@ class EventLog:
                 **more,
             }
         )
-        self._rows.append((self._last, session_id, watch_id, public, body))
+        self._rows.append((self._last, session_id, watch_id, event, public, body))
 
     def add_fire(self, session_id: str | None, fire: Fire) -> None:
         event = {"expired": "expired", "failed": "failed", "blind": "failed"}.get(fire.cause, "fired")
@@ -113,12 +113,12 @@ class EventLog:
 
     def _write(self) -> None:
         rows, self._rows = self._rows, []
-        self._store.execute_many("INSERT INTO events VALUES (?, ?, ?, ?, ?)", rows)
+        self._store.execute_many("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
         for row in rows:
-            self._tally(len(row[4]), row[0])
+            self._tally(len(row[5]), row[0])
         while len(self._chunks) > CHUNKS:
             self._store.execute("DELETE FROM events WHERE seq <= ?", (self._chunks.popleft(),))
-        self._store.after_commit(lambda: self._publish(rows[-1][0], [row[4] for row in rows if row[3]]))
+        self._store.after_commit(lambda: self._publish(rows[-1][0], [row[5] for row in rows if row[4]]))
 
     def _tally(self, size: int, seq: int = 0) -> None:
         self._count += 1

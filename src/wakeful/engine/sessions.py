@@ -57,7 +57,7 @@ class Sessions:
         self._unstored.pop(session_id, None)
 
     def environment(self, session_id: str | None, key: str = "") -> Mapping[str, str]:
-        """The variables of the call named by `key` (`Spec.env`), else the session's, else the latest client's."""
+        """The variables of the call that `Spec.env` names, else the session's, else the latest client's."""
         if key in self._environments:
             return self._environments[key]
         if (

@@ -40,7 +40,7 @@ def armed_stream(armed: Armed) -> str:
         [
             title,
             *_first_look(armed),
-            f"Its id is {watch.id}. Matching lines will wake you{ending}. Go on or end your turn; do not poll.",
+            f"Its id is {watch.id}. Matches will wake you{ending}. Go on or end your turn; do not poll.",
         ]
     )
 

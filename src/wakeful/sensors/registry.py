@@ -37,3 +37,10 @@ class LocalSensors:
 
     def start(self, watcher: Watcher) -> Probe:
         return _probe_class(watcher.spec.kind)(self.context, watcher)
+
+    async def discard_orphans(self, live_keys: set[int]) -> None:
+        """End the commands whose watch ended just before the last daemon did."""
+        if (self.context.home / "spool").exists():
+            from wakeful.sensors.output import discard_orphans
+
+            await discard_orphans(self.context, live_keys)

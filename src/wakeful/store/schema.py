@@ -42,6 +42,7 @@ STEPS = (
         seq INTEGER PRIMARY KEY,
         session TEXT,
         id TEXT,
+        event TEXT NOT NULL,
         public INTEGER NOT NULL,            -- the others only fill a watch's timeline
         body BLOB NOT NULL
     );

@@ -1,0 +1,3 @@
+from wakeful.cli import main
+
+main(prog_name="wakeful")

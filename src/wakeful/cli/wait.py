@@ -1,0 +1,107 @@
+"""`wakeful wait`: the daemon's engine in this process, over a store in memory."""
+
+import contextlib
+import os
+import sys
+from typing import Any
+
+import click
+
+from wakeful.cli.options import KIND, given, time_option, watch_options
+from wakeful.cli.output import json_option, plain, print_json
+
+TIMED_OUT = 124
+
+
+@click.command()
+@click.argument("kind", type=KIND, metavar="KIND")
+@click.argument("target")
+@time_option("--timeout", "timeout", "Exit with 124 after this long.")
+@watch_options
+@json_option
+def wait(kind: str, target: str, timeout: float | None, as_json: bool, **options: Any) -> None:
+    """Block until a watch fires, and print what it saw. No daemon is used.
+
+    With no --pattern or --until, it waits until the target is up; for a process, down.
+
+    \b
+    Example:
+      wakeful wait port 8080 --timeout 2m && curl localhost:8080
+    """
+    if kind == "webhook" or options["session"] or options["node"]:
+        raise click.UsageError("webhooks, --session and --node need the daemon: use `wakeful watch`")
+    if kind in ("log", "output"):
+        if options["max_events"] is None and options["max_fires"] is None:
+            options["max_events"] = 1
+    elif not options["pattern"] and not options["until"]:
+        options["until"] = "down" if kind == "process" else "up"
+    import asyncio
+
+    arguments = {"kind": kind, "target": target, **given(options)}
+    try:
+        sys.exit(asyncio.run(_wait(arguments, timeout, as_json)))
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except asyncio.CancelledError:
+        sys.exit(143)
+
+
+async def _wait(arguments: dict[str, Any], timeout: float | None, as_json: bool) -> int:
+    import asyncio
+    import json
+    import signal
+
+    from wakeful.client import whereabouts
+    from wakeful.core import request
+    from wakeful.server.standalone import standalone_engine
+
+    loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
+    signal.signal(signal.SIGTERM, lambda *_: loop.call_soon_threadsafe(task.cancel))
+    async with standalone_engine() as engine:
+        here = whereabouts([arguments])
+        env = engine.sessions.keep_environment(os.environ)
+        callers, user_home = tuple(here["callers"]), os.path.expanduser("~")
+        origin = request.Origin(
+            engine.config.get(), engine.clock.now(), here["cwd"], user_home, callers=callers, env=env
+        )
+        spec = request.from_person(arguments, origin)
+        watch = None
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(timeout if timeout and timeout >= 2 else None) as limit:
+                started = loop.time()
+                watch = (await engine.arming.arm(None, [spec]))[0].watch  # however short the time, look once
+                await engine.store.stored()
+                if watch.problem:
+                    click.echo(f"Cannot look yet: {plain(watch.problem)}", err=True)
+                if timeout is not None and not watch.ended:
+                    limit.reschedule(started + timeout)
+                async for page in engine.events.read(follow=True):
+                    for event in map(json.loads, page):
+                        if (status := _show(event, as_json, patterned=bool(spec.pattern))) is not None:
+                            return status
+        state = (watch.problem or watch.state) if watch else None
+        click.echo(f"Timed out after {timeout:g}s" + (f": {plain(state)}" if state else ""), err=True)
+        return TIMED_OUT
+
+
+def _show(event: dict[str, Any], as_json: bool, *, patterned: bool) -> int | None:
+    """The exit status, once the wait is over."""
+    if event["event"] == "armed":
+        return None
+    if event["event"] != "fired":
+        click.echo(plain(f"{event['summary']}: {event['after']}".rstrip(": "), 2000), err=True)
+        return None if not event["ended"] else TIMED_OUT if event["event"] == "expired" else 1
+    if as_json:
+        print_json(event)
+    elif event.get("lines") and "exitCode" not in event:
+        click.echo("\n".join(event["lines"]))
+    else:
+        from wakeful.core.terminal import clean
+
+        seen = "" if event["kind"] == "port" else clean(event["after"]).strip()
+        click.echo(f"{event['kind']} {plain(event['target'], 200)}: {event['summary']}\n{seen}".strip())
+    if "exitCode" in event:
+        return 0 if event["matched"] or (event["exitCode"] == 0 and not patterned) else 1
+    silence = event["kind"] in ("log", "output") and not event["matched"]
+    return 0 if event["ended"] or silence or 0 < event["maxFires"] <= event["fireNumber"] else None

@@ -1,0 +1,119 @@
+"""`wakeful watch`."""
+
+import json
+from typing import Any, BinaryIO
+
+import click
+
+from wakeful.cli.options import KIND, given, watch_options
+from wakeful.cli.output import json_option, plain, print_json
+from wakeful.client import Client, Watch
+from wakeful.core import limits
+from wakeful.core.errors import BadInput, OverLimit
+from wakeful.home import Home
+
+
+@click.command()
+@click.argument("kind", type=KIND, required=False, metavar="KIND")
+@click.argument("target", required=False, metavar="TARGET")
+@watch_options
+@click.option(
+    "--signature", type=click.Choice(["github", "gitlab", "standard"]), help="webhook: verify senders."
+)
+@click.option("--secret", help="webhook: the signing secret. Default: a new one, shown once.")
+@click.option("--from", "source", type=click.File("rb"), help="Add many from JSON Lines, all or none.")
+@json_option
+@click.pass_obj
+def watch(
+    home: Home,
+    kind: str | None,
+    target: str | None,
+    source: BinaryIO | None,
+    session: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Add a watch that outlives this command.
+
+    KIND is file, command, http, process, port, webhook, log (a file's lines) or output (a command's
+    lines). A TIME is seconds, or the like of 5m. With --from, the options are defaults for every line.
+
+    \b
+    Example:
+      wakeful watch port 8080 --until up --note "the server is up"
+    """
+    client = Client(home.path)
+    if source and kind is None:
+        entries = read_entries(source)
+        defaults = given(options)
+        names = (f"{source.name}, line {number}" for number in entries)
+        added = client.watch_many(
+            [defaults | entry for entry in entries.values()], session=session, names=names
+        )
+        if as_json:
+            print_json(added)
+            return
+        click.echo(
+            "\n".join(
+                [*(_describe(one) for one in added if "hookPath" in one), f"Added {len(added)} watches."]
+            )
+        )
+    elif target is not None and not source:
+        (one,) = client.watch_many([{"kind": kind, "target": target, **given(options)}], session=session)
+        if as_json:
+            print_json(one)
+        else:
+            click.echo(_describe(one))
+    else:
+        raise click.UsageError("give either KIND and TARGET, or --from FILE")
+
+
+def read_entries(source: BinaryIO) -> dict[int, dict[str, Any]]:
+    """By line number."""
+    data = source.read(limits.FROM_FILE_BYTES + 1)
+    if len(data) > limits.FROM_FILE_BYTES:
+        raise OverLimit(f"{source.name} is over the limit of {limits.FROM_FILE_BYTES} bytes")
+    if b"\0" in data:
+        raise BadInput(f"{source.name} has NUL bytes, as UTF-16 does: save it as UTF-8")
+    entries = {}
+    for number, line in enumerate(data.splitlines(), 1):
+        try:
+            if not (text := line.decode().lstrip("\ufeff").strip()):
+                continue
+            entry = json.loads(text, object_pairs_hook=_fields)
+        except UnicodeDecodeError:
+            raise BadInput(f"{source.name}, line {number}: is not UTF-8; save the file as UTF-8") from None
+        except (ValueError, RecursionError) as error:
+            why = f"{error.msg} at column {error.colno}" if isinstance(error, json.JSONDecodeError) else error
+            raise BadInput(f"{source.name}, line {number}: is not one JSON object: {why}") from None
+        if not isinstance(entry, dict):
+            raise BadInput(f"{source.name}, line {number}: must be a JSON object with kind and target")
+        if type(entry.get("target")) is int:  # a port
+            entry["target"] = str(entry["target"])
+        entries[number] = entry
+    if not entries:
+        raise BadInput(f"{source.name} is empty: it takes one JSON object a line, with kind and target")
+    return entries
+
+
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = {name.lower(): value for name, value in pairs}
+    if len(fields) < len(pairs):
+        raise ValueError("a field is given twice")
+    return fields
+
+
+def _describe(watch: Watch) -> str:
+    state = f" ({plain(watch['lastState'])})" if "lastState" in watch else ""
+    lines = [f"{watch['id']}: {watch['kind']} {plain(watch['target'], 200)}{state}"]
+    if watch["fireCount"]:
+        lines.append("The condition already holds, so it has fired.")
+    if "hookPath" in watch:
+        lines.append(f"POST to this URL. It is a secret, shown only now:\n{watch['hookPath']}")
+        if watch["hookPath"].startswith("http://127.0.0.1:"):
+            lines.append(
+                "It works only on this machine. Set hooks.publicUrl, or use a command watch for remote CI."
+            )
+    if "signingSecret" in watch:
+        lines.append(f"Give the sender this signing secret:\n{watch['signingSecret']}")
+    return "\n".join(lines)

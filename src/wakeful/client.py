@@ -1,0 +1,181 @@
+"""The Python client. It starts the daemon when there is none."""
+
+import builtins
+import contextlib
+import json
+import os
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, NotRequired, TypedDict, Unpack
+
+from wakeful import __version__, transport
+from wakeful.core.errors import WakefulError as WakefulError
+from wakeful.core.variables import passed_on
+from wakeful.core.versions import is_older
+from wakeful.home import Home
+
+Kind = Literal["file", "command", "http", "process", "port", "webhook", "log", "output"]
+
+
+class Options(TypedDict, total=False):
+    note: str
+    pattern: str
+    until: Literal["up", "down"]
+    stable_seconds: float
+    interval_seconds: float
+    max_fires: int
+    cooldown_seconds: float
+    expires_in_seconds: float
+    max_events: int
+    quiet_seconds: float
+    label: str
+    workdir: str
+    detach: bool
+    node: str
+    signature: Literal["github", "gitlab", "standard"]
+    secret: str
+
+
+class Watch(TypedDict):
+    sessionId: str | None
+    live: bool
+    id: str
+    kind: Kind
+    target: str
+    intervalSeconds: float
+    note: str
+    fireCount: int
+    maxFires: int
+    cooldownSeconds: float
+    createdAt: str
+    pendingWakeups: int
+    pattern: NotRequired[str]
+    until: NotRequired[str]
+    expiresAt: NotRequired[str]
+    lastState: NotRequired[str]
+    problem: NotRequired[str]
+    lastProbeAt: NotRequired[int]
+    nextDueAt: NotRequired[int]
+    host: NotRequired[str]
+    node: NotRequired[str]
+    hookPath: NotRequired[str]
+    signingSecret: NotRequired[str]
+
+
+class Event(TypedDict):
+    seq: int
+    time: str
+    event: Literal["armed", "fired", "expired", "failed", "cancelled", "delivered", "undeliverable"]
+    sessionId: str | None
+    id: str
+    kind: str
+    target: str
+    note: NotRequired[str]
+    fireNumber: NotRequired[int]
+    maxFires: NotRequired[int]
+    summary: NotRequired[str]
+    before: NotRequired[str]
+    after: NotRequired[str]
+    lines: NotRequired[list[str]]
+    matched: NotRequired[int]
+    reason: NotRequired[str]
+
+
+class Client:
+    """Every method raises `WakefulError`, with a message that names the cause."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.home = Home(home)
+
+    def watch(
+        self,
+        kind: Kind,
+        target: str | int | os.PathLike[str],
+        *,
+        session: str | None = None,
+        **options: Unpack[Options],
+    ) -> Watch:
+        """Add a watch. Without a session the person owns it, and its fires become notices."""
+        return self.watch_many([{"kind": kind, "target": str(target), **options}], session=session)[0]
+
+    def watch_many(
+        self,
+        watches: Iterable[Mapping[str, object]],
+        *,
+        session: str | None = None,
+        names: Iterable[str] = (),
+    ) -> builtins.list[Watch]:
+        """Add all or none. An error starts with the refused watch's entry in `names`."""
+        watches = [*watches]
+        body = {"watches": watches, "session": session, "names": [*names], **whereabouts(watches)}
+        added: builtins.list[Watch] = self.request("POST", "/v1/watches", body)
+        return added
+
+    def list(self, session: str | None = None) -> builtins.list[Watch]:
+        """All watches, or one session's."""
+        watches: builtins.list[Watch] = self.request("POST", "/v1/list", {"session": session})
+        return watches
+
+    def cancel(self, id: str, session: str | None = None) -> bool:
+        """Whether there was such a watch."""
+        return bool(self.request("POST", "/v1/cancel", {"id": id, "session": session})["cancelled"])
+
+    def events(self, follow: bool = False, after: int = 0) -> Iterator[Event]:
+        """The stored events after the given `seq`; with `follow`, live ones too, across restarts."""
+        return map(json.loads, self.event_lines(follow, after))
+
+    def event_lines(self, follow: bool = False, after: int = 0) -> Iterator[bytes]:
+        self.request("GET", "/v1/version")
+        while True:
+            last = b""
+            try:
+                path = f"/v1/events?after={after}&follow={int(follow)}"
+                with (
+                    transport.send(self.home, "GET", path, None, None) as reply,
+                    contextlib.suppress(OSError),
+                ):
+                    for line in reply:
+                        if line == b"\n":  # the end of the history, as opposed to a broken connection
+                            return
+                        if line.endswith(b"\n"):
+                            yield (last := line)
+            except WakefulError:
+                if not follow:
+                    raise
+            if not follow:
+                raise WakefulError("the daemon went away while it answered")
+            after = json.loads(last)["seq"] if last else after
+            time.sleep(0.1)
+
+    def request(self, method: str, path: str, body: object = None) -> Any:
+        with contextlib.suppress(transport.NotRunning):
+            if not is_older(transport.address(self.home)["version"], __version__):
+                return transport.call(self.home, method, path, body)
+        from wakeful import launch
+
+        launch.start(self.home)
+        return transport.call(self.home, method, path, body)
+
+
+def whereabouts(watches: Iterable[Mapping[str, object]]) -> dict[str, Any]:
+    """What a watch needs to know about the call that made it."""
+    try:
+        cwd = os.getcwd()
+    except OSError as error:
+        raise WakefulError(f"cannot read the current directory: {error.strerror}") from None
+    on_processes = any(str(watch.get("kind")).lower() == "process" for watch in watches)
+    return {"cwd": cwd, "env": passed_on(os.environ), "callers": _callers() if on_processes else []}
+
+
+def _callers() -> list[tuple[int, str]]:
+    """The shells above us whose own command line holds the request, and so would match its target."""
+    import psutil
+
+    found = []
+    for process in (psutil.Process(), *psutil.Process().parents()):
+        with contextlib.suppress(psutil.Error):
+            line = " ".join(process.cmdline())
+            if re.search(r"(?is)\bwakeful\b.*\b(watch|wait)\b", line):
+                found.append((process.pid, line.encode(errors="replace").decode()))
+    return found

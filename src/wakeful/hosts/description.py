@@ -1,0 +1,21 @@
+"""What a relay must know before it has reached the daemon."""
+
+from typing import Any
+
+from wakeful import __version__
+from wakeful.core.errors import WakefulError
+from wakeful.core.tools import TOOLS
+from wakeful.engine import config_file
+from wakeful.home import Home
+
+
+def describe(home: Home) -> dict[str, Any]:
+    tools = [tool.describe(nodes=has_nodes(home)) for tool in TOOLS.values()]
+    return {"home": str(home.path), "start": home.start_command(), "version": __version__, "tools": tools}
+
+
+def has_nodes(home: Home) -> bool:
+    try:
+        return bool(config_file.parse(config_file.read_bytes(home.config)).get("nats"))
+    except WakefulError:
+        return False  # the daemon reports a broken file

@@ -1,0 +1,83 @@
+"""The daemon's HTTP application: every part's routes behind one check of access."""
+
+import importlib
+from collections.abc import Iterable
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from wakeful.core import limits
+from wakeful.core.errors import BadInput, OverLimit, StoreFailed, WakefulError
+from wakeful.engine.arming import HOOK_PATH
+from wakeful.engine.engine import Engine
+from wakeful.home import Home
+from wakeful.hosts.registry import HOSTS
+from wakeful.server import access
+from wakeful.server.parts import PARTS
+from wakeful.server.replies import reply
+
+LOGIN_PATH = "/plugins/dsh-sentinel/login"
+_STATUS = ((BadInput, 400), (OverLimit, 429), (StoreFailed, 503), (WakefulError, 409))
+
+
+def build(home: Home, engine: Engine, port: int, more: Iterable[web.RouteDef]) -> web.Application:
+    logins = access.Logins(engine.store, port)
+
+    @web.middleware
+    async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
+        path = request.path
+        if not access.take_ticket(home, request) and path != HOOK_PATH:
+            if access.is_foreign(request):
+                return _refuse(403, "forbidden")
+            if not path.startswith(access.PAGES):
+                return _refuse(401, "this needs a ticket in the state folder")
+            if path != LOGIN_PATH and not logins.knows(request):
+                return _refuse(401, "not logged in: run `wakeful dashboard`")
+        try:
+            engine.config.refresh()
+            return await handler(request)
+        except WakefulError as error:
+            return reply(
+                {"error": str(error)}, next(code for kind, code in _STATUS if isinstance(error, kind))
+            )
+        except web.HTTPRequestEntityTooLarge:
+            return reply({"error": f"the request is over {limits.REQUEST_BYTES} bytes"}, 413)
+
+    async def new_login(request: web.Request) -> web.Response:
+        return reply({"url": f"{engine.url}{LOGIN_PATH}?code={logins.new_code()}"})
+
+    async def log_in(request: web.Request) -> web.Response:
+        response = web.Response(status=303, headers={"Location": "dashboard", "Cache-Control": "no-store"})
+        if not logins.trade(request.query.get("code", ""), response) and not logins.knows(request):
+            return _refuse(401, "this link was used or is too old: run `wakeful dashboard` again")
+        await engine.store.stored()
+        return response
+
+    app = web.Application(middlewares=[gate], client_max_size=limits.REQUEST_BYTES)
+    app.add_routes([*more, web.post("/v1/login", new_login), web.get(LOGIN_PATH, log_in)])
+    for adapter, _ in HOSTS.values():
+        app.add_routes(importlib.import_module(adapter).attach(engine))
+    for part in PARTS:
+        app.add_routes(importlib.import_module(part).routes(engine))
+    return app
+
+
+def build_refusing(home: Home, reason: str, more: Iterable[web.RouteDef]) -> web.Application:
+    """Serves while the store cannot be written."""
+
+    @web.middleware
+    async def gate(request: web.Request, handler: Handler) -> web.StreamResponse:
+        trusted = access.take_ticket(home, request)
+        if request.path == HOOK_PATH:
+            return reply({"fired": False, "reason": "delivery failed, retry"}, 503)
+        if trusted and not request.match_info.http_exception:
+            return await handler(request)
+        return _refuse(503, reason if trusted else "the daemon cannot write to its state folder")
+
+    app = web.Application(middlewares=[gate])
+    app.add_routes(more)
+    return app
+
+
+def _refuse(status: int, reason: str) -> web.Response:
+    return reply({"error": reason, "reason": reason, "cancelled": False}, status)

@@ -1,0 +1,32 @@
+"""The daemon's watch on its own settings file."""
+
+from collections.abc import Callable
+
+from wakeful.core.observation import Observation
+from wakeful.core.settings import Settings
+from wakeful.core.spec import Spec
+from wakeful.engine.engine import Engine
+
+
+class ConfigWatch:
+    key = 0
+    fresh = True
+    cursor = None
+    shell = None
+
+    def __init__(self, engine: Engine) -> None:
+        self._config = engine.config
+        self.spec = Spec("file", str(engine.config.path))
+        self.environment: dict[str, str] = {}
+        self.probe = engine.sensors.start(self)
+        self.probe.check()
+
+    @property
+    def settings(self) -> Settings:
+        return self._config.get()
+
+    def report(self, observation: Observation, cursor: bytes | None = None) -> None:
+        self._config.refresh()
+
+    def when_stored(self, callback: Callable[[], None]) -> None:
+        callback()

@@ -1,0 +1,145 @@
+"""Wires the daemon together, and runs it until it is stopped.
+
+When a write fails, all that is in memory is dropped and built again from the store. The sockets stay
+open meanwhile, and requests get the reason.
+"""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import signal
+import time
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from aiohttp import web
+
+from wakeful import __version__
+from wakeful.core.errors import StoreFailed
+from wakeful.engine.config import Config
+from wakeful.engine.engine import Engine
+from wakeful.home import Home
+from wakeful.sensors.registry import LocalSensors
+from wakeful.server import access, application
+from wakeful.server.config_watch import ConfigWatch
+from wakeful.server.listening import BACKLOG, Listening
+from wakeful.server.replies import read, reply
+from wakeful.store.database import Store
+from wakeful.store.opening import damaged_copies
+
+log = logging.getLogger(__name__)
+
+IDLE_SECONDS = 600
+PAUSE_SECONDS = 1  # after a failed write
+RECLAIM_SECONDS = 2
+REMEMBER_SECONDS = 600
+
+
+class Daemon:
+    def __init__(self, home: Home, *, exits_when_idle: bool) -> None:
+        self._home = home
+        self._exits_when_idle = exits_when_idle
+        self._failure: tuple[float, str] | None = None
+        self._routes = [web.get("/v1/version", self._version), web.post("/v1/stop", self._stop_request)]
+
+    async def run(self, on_ready: Callable[[str], None]) -> None:
+        loop = asyncio.get_running_loop()
+        self._stopped: asyncio.Future[str] = loop.create_future()
+        loop.set_exception_handler(_log_exception)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(self._stop))
+        access.drop_stale_tickets(self._home)
+        with contextlib.closing(Listening(self._home)) as self._listening:
+
+            def announce() -> None:
+                self._listening.publish()
+                on_ready(self._listening.url)
+                gc.freeze()
+
+            reason = await self._run_engine(announce)
+            while not self._stopped.done():
+                if not self._failure or self._failure[1] != reason:
+                    log.error("%s", reason)
+                self._failure = (time.monotonic(), reason)
+                async with self._serving(application.build_refusing(self._home, reason, self._routes)):
+                    await asyncio.wait([self._stopped], timeout=PAUSE_SECONDS)
+                try:
+                    reason = await self._run_engine(lambda: None)
+                except StoreFailed as error:
+                    reason = str(error)
+
+    async def _run_engine(self, on_ready: Callable[[], None]) -> str:
+        """Until the daemon is stopped or a write fails. Returns why."""
+        home = self._home
+        async with contextlib.AsyncExitStack() as stack:
+            store = stack.enter_context(contextlib.closing(Store(home.database)))
+            sensors = LocalSensors(home.path)
+            stack.push_async_callback(sensors.context.close)
+            engine = Engine(home.path, store, Config(store, home.config), sensors, url=self._listening.url)
+            engine.problems += [self._problems, self._listening.problems, sensors.context.warnings.values]
+            app = application.build(home, engine, self._listening.port, self._routes)
+            stack.callback(ConfigWatch(engine).probe.close)
+            engine.start()
+            runner = await stack.enter_async_context(self._serving(app))
+            stack.push_async_callback(engine.close)
+            engine.spawn(sensors.discard_orphans({watch.key for watch in engine.watches}))
+            engine.spawn(self._reclaim_ports(runner))
+            if self._exits_when_idle:
+                engine.spawn(self._exit_when_idle(engine))
+            on_ready()
+            ends = [self._stopped, store.failed]
+            return (await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED))[0].pop().result()
+
+    @contextlib.asynccontextmanager
+    async def _serving(self, app: web.Application) -> AsyncIterator[web.AppRunner]:
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await runner.setup()
+        try:
+            for listener in self._listening.sockets:
+                await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
+            yield runner
+        finally:
+            await runner.cleanup()
+
+    async def _reclaim_ports(self, runner: web.AppRunner) -> None:
+        while self._listening.missing:
+            await asyncio.sleep(RECLAIM_SECONDS)
+            for listener in self._listening.reclaim():
+                await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
+
+    async def _exit_when_idle(self, engine: Engine) -> None:
+        quiet, seq = 0, engine.events.stored_seq
+        while quiet < 10:
+            await asyncio.sleep(IDLE_SECONDS / 10)
+            quiet = quiet + 1 if engine.is_idle() and seq == engine.events.stored_seq else 0
+            seq = engine.events.stored_seq
+        self._stop()
+
+    def _problems(self) -> list[str]:
+        problems = [
+            f"the database was damaged, so its watches are not running. It is kept in {copy.parent}; "
+            "delete that folder to clear this"
+            for copy in damaged_copies(self._home.database)
+        ]
+        if self._failure and time.monotonic() - self._failure[0] < REMEMBER_SECONDS:
+            problems.append(f"lately: {self._failure[1]}")
+        return problems
+
+    def _stop(self) -> None:
+        if not self._stopped.done():
+            self._stopped.set_result("stopped")
+
+    async def _version(self, request: web.Request) -> web.Response:
+        return reply({"version": __version__})
+
+    async def _stop_request(self, request: web.Request) -> web.Response:
+        if (await read(request, dict[str, bool])).get("forGood"):
+            self._home.stopped.touch()
+        self._stop()
+        return reply({})
+
+
+def _log_exception(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    if not isinstance(context.get("exception"), StoreFailed):
+        loop.default_exception_handler(context)

@@ -1,0 +1,85 @@
+"""The daemon's sockets, and the file that tells clients where they are.
+
+Hook URLs name a port, so a port is chosen once and kept. If it is taken at a restart, another is added,
+and the daemon goes on trying for the first.
+"""
+
+import contextlib
+import errno
+import json
+import os
+import random
+import socket
+import sys
+from pathlib import Path
+
+from wakeful import __version__
+from wakeful.home import Home
+
+PORTS = range(20000, 32000)  # below those that systems give to outgoing connections
+PORTS_KEPT = 8
+SOCKET_PATH_BYTES = 103
+BACKLOG = 2048
+
+
+class Listening:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self.sockets: list[socket.socket] = []
+        kept = home.path / "ports"
+        self.missing = (
+            [int(word) for word in kept.read_text().split() if word.isdecimal()] if kept.exists() else []
+        )
+        ports = list(self.missing)
+        self.reclaim()
+        while not self.sockets:
+            if self._bind(port := random.choice(PORTS)):
+                _replace(kept, " ".join(map(str, [*ports[: PORTS_KEPT - 1], port])), sync=True)
+        self.port: int = self.sockets[0].getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        path = home.path / "control.sock"
+        self._path = path if sys.platform != "win32" and len(os.fsencode(path)) <= SOCKET_PATH_BYTES else None
+        if self._path:
+            path.unlink(missing_ok=True)
+            self.sockets.append(socket.create_server(str(path), family=socket.AF_UNIX, backlog=BACKLOG))
+
+    def reclaim(self) -> list[socket.socket]:
+        """Try for the kept ports that were taken. Returns the new sockets."""
+        count = len(self.sockets)
+        self.missing = [port for port in self.missing if not self._bind(port)]
+        return self.sockets[count:]
+
+    def problems(self) -> list[str]:
+        return [
+            f"port {port} is taken by another program, so hook URLs that name it do not reach Wakeful until it is free"
+            for port in self.missing
+        ]
+
+    def publish(self) -> None:
+        address = {"pid": os.getpid(), "version": __version__, "port": self.port, "url": self.url}
+        _replace(self._home.address, json.dumps(address | {"socket": self._path and str(self._path)}))
+
+    def close(self) -> None:
+        with contextlib.suppress(OSError):
+            self._home.address.unlink()
+        for listener in self.sockets:
+            listener.close()
+
+    def _bind(self, port: int) -> bool:
+        try:
+            self.sockets.append(socket.create_server(("127.0.0.1", port), backlog=BACKLOG))
+        except OSError as error:
+            if error.errno not in (errno.EADDRINUSE, errno.EACCES):
+                raise
+            return False
+        return True
+
+
+def _replace(path: Path, text: str, *, sync: bool = False) -> None:
+    draft = path.with_suffix(".new")
+    with draft.open("w") as file:
+        file.write(text)
+        if sync:
+            file.flush()
+            os.fsync(file.fileno())
+    draft.replace(path)

@@ -1,0 +1,9 @@
+"""The table of the daemon's parts. Each is a module with `routes(engine)`, which also sets the part up."""
+
+PARTS = (
+    "wakeful.server.control",
+    "wakeful.server.hooks",
+    "wakeful.server.state",
+    "wakeful.server.settings_api",
+    "wakeful.server.notify_api",
+)
