@@ -1,0 +1,93 @@
+"""Notices that a dsh process has ended, even if it did so while the daemon was down.
+
+A dropped link does not say so: the daemon restarts, and dsh loads its plugins again when they change.
+So each process is stored with the sessions that it has loaded, and is lost only once its pid is gone.
+"""
+
+import asyncio
+from collections.abc import Callable
+
+import msgspec
+import psutil
+from msgspec import Struct
+
+from wakeful.core.observation import Exit
+from wakeful.core.session import HostLost
+from wakeful.engine.engine import Engine
+from wakeful.engine.stream_watch import StreamWatch
+from wakeful.hosts.link import Link
+
+FACT = "dsh-process:"
+RECONNECT_SECONDS = 2  # a relay that lives has linked again within this
+LONGEST_PAUSE = 30
+ENDED_WITH_DSH = {
+    "en": "ended because dsh exited (detach would have kept it running)",
+    "zh": "因 dsh 退出而结束（设置 detach 可让它继续运行）",
+}
+
+
+class Life(Struct):
+    pid: int
+    started: float | None
+    sessions: set[str] = set()
+
+
+class Lifetimes:
+    def __init__(self, engine: Engine, is_linked: Callable[[str], bool]) -> None:
+        self._engine = engine
+        self._is_linked = is_linked
+        self._lives = msgspec.convert(engine.store.get_all(FACT), dict[str, Life])
+        for token in self._lives:
+            engine.spawn(self._await_end(token, RECONNECT_SECONDS))
+
+    def loaded(self, link: Link, session_id: str) -> None:
+        """Only one process can have a session open, so any other has lost it."""
+        for token, life in list(self._lives.items()):
+            if token != link.process and session_id in life.sessions:
+                life.sessions.remove(session_id)
+                self._engine.store.put(FACT + token, life)
+                self._lose(session_id)
+        if link.process not in self._lives:
+            self._lives[link.process] = Life(link.pid, _started(link.pid))
+        life = self._lives[link.process]
+        if session_id not in life.sessions:
+            life.sessions.add(session_id)
+            self._engine.store.put(FACT + link.process, life)
+
+    def unlinked(self, link: Link) -> None:
+        if link.process in self._lives and not self._engine.closing:
+            self._engine.spawn(self._await_end(link.process, 0.02))
+
+    async def _await_end(self, token: str, pause: float) -> None:
+        while True:
+            await asyncio.sleep(pause)
+            life = self._lives.get(token)
+            if life is None or self._is_linked(token):
+                return
+            started = _started(life.pid)
+            if started is None or life.started is None or abs(started - life.started) > 2:
+                break
+            pause = min(pause * 1.3, LONGEST_PAUSE)
+        del self._lives[token]
+        self._engine.store.put(FACT + token, None)
+        for session_id in life.sessions:
+            self._lose(session_id)
+
+    def _lose(self, session_id: str) -> None:
+        engine = self._engine
+        if engine.sessions.get(session_id) is None:
+            return
+        engine.hear(session_id, HostLost())
+        for watch in engine.watches.of(session_id):
+            watch.alias = ""
+            if isinstance(watch, StreamWatch) and watch.spec.kind == "output" and not watch.spec.detach:
+                end = Exit(engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
+                watch.finish(end, ENDED_WITH_DSH[watch.settings.locale])
+
+
+def _started(pid: int) -> float | None:
+    try:
+        process = psutil.Process(pid)
+        return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+    except psutil.Error:
+        return None

@@ -1,0 +1,154 @@
+"""One connected dsh process: what it has loaded, and what it says."""
+
+import asyncio
+import logging
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
+
+import msgspec
+
+from wakeful.core.errors import BadInput, WakefulError
+from wakeful.core.settings import Settings
+from wakeful.core.spec import RUN_COMMAND, Shell
+from wakeful.core.variables import passed_on
+from wakeful.hosts.dsh import wire
+from wakeful.hosts.link import Link, State
+
+if TYPE_CHECKING:
+    from wakeful.hosts.dsh.adapter import Dsh
+
+log = logging.getLogger(__name__)
+
+HOST = "dsh"
+BRIDGE_PREFIX = "DSH_NOTIFY_BRIDGE_"
+PLAIN_TERMINAL = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}  # as in its bash tool
+NOT_FOR_SUBAGENTS = (
+    "A subagent cannot use watches: it ends with its task, so nothing could wake it. "
+    "Tell the agent that started you what to watch."
+)
+
+
+class Process:
+    def __init__(self, dsh: "Dsh", link: Link, hello: wire.Hello) -> None:
+        self._dsh = dsh
+        self._engine = dsh.engine
+        self.link = link
+        self.hello = hello
+        self.home = os.path.realpath(os.path.join(hello.cwd, os.path.expanduser(hello.home)))
+        # Two homes may each have a profile of this name, and it must fit in a header.
+        self.profile = quote(os.path.join(self.home, "profiles", hello.profile))
+        self.revives = False  # it can load any session of its home
+        self.url = ""
+        self.archived: frozenset[str] = frozenset()
+        self.loaded: dict[str, str] = {}  # session id: "idle" or "running"
+
+    @property
+    def settings(self) -> Settings:
+        return self._engine.config.get(self.profile)
+
+    async def greet(self, state: State) -> object:
+        row = await asyncio.to_thread(self._read_row)
+        if row is not None:
+            self._engine.config.set_row(self.profile, row)
+        if self.link.open:
+            self._dsh.join(self)
+            self.update(state)
+        return {"profile": self.profile}
+
+    def update(self, state: State) -> None:
+        revived = self.revives
+        self.revives = bool(state.get("revives", self.revives))
+        self.url = state.get("url", self.url)
+        self.archived = frozenset(state.get("archived", self.archived))
+        for session_id, facts in _under("facts:", state).items():
+            if facts:
+                self.learn(session_id, msgspec.convert(facts, wire.Facts))
+        for session_id, status in _under("status:", state).items():
+            self._set_status(session_id, status)
+        if state.keys() & {"revives", "archived"}:
+            self._engine.poke()
+        if self.revives and not revived:
+            self._dsh.survey.everything(self)
+
+    def hear(self, event: dict[str, Any]) -> None:
+        engine, news = self._engine, msgspec.convert(event, wire.AnyEvent)
+        if isinstance(news, wire.Killed):
+            if watch := engine.watches.get(news.session, news.watch):
+                engine.watches.end(watch)
+        elif not isinstance(news, wire.Ended) or not news.subagent:
+            engine.hear(news.session, news.activity())
+        elif self.settings.notify_subagents:
+            root = engine.sessions.meet(news.session)
+            facts = {
+                "profile": self.profile,
+                "title": root.title,
+                "env": self._variables,
+                "extra": root.extra,
+            }
+            engine.sessions.meet(news.subagent, host=HOST, home=self.home, **facts)
+            engine.hear(news.subagent, news.activity())
+
+    async def call(self, method: str, params: dict[str, Any]) -> object:
+        call = msgspec.convert(params, wire.ToolCall)
+        if call.subagent:
+            raise BadInput(NOT_FOR_SUBAGENTS)
+        result = await self._engine.call_tool(call.session, call.name, call.args, call.call)
+        return result.data | {"text": result.text}
+
+    def leave(self) -> None:
+        self._dsh.leave(self)
+
+    def learn(self, session_id: str, facts: wire.Facts) -> None:
+        """Claim a session, and store what its commands need in order to run while dsh is down."""
+        session = self._engine.sessions.meet(session_id)
+        shell, no_shell = None, facts.no_shell
+        if facts.argv:
+            env = {name: text for name, text in self.hello.env.items() if not name.startswith("DSH_")}
+            if program := shutil.which(facts.argv[0], path=env.get("PATH")):
+                argv = (os.path.abspath(program), *facts.argv[1:], RUN_COMMAND)
+                shell = Shell(argv, env | PLAIN_TERMINAL | facts.variables, facts.confined)
+            else:
+                no_shell = f"{facts.argv[0]} is not on dsh's PATH"
+        links = {"url": self.url, "link": f"{self.url}/#session={quote(session_id)}"} if self.url else {}
+        self._engine.sessions.meet(
+            session_id,
+            host=HOST,
+            home=self.home,
+            profile=self.profile,
+            title=facts.title or session.title,
+            cwd=facts.cwd,
+            shell=shell,
+            no_shell=no_shell,
+            env=self._variables,
+            extra=session.extra | links,
+        )
+
+    @cached_property
+    def _variables(self) -> dict[str, str]:
+        env = self.hello.env
+        return passed_on(env) | {name: text for name, text in env.items() if name.startswith(BRIDGE_PREFIX)}
+
+    def _set_status(self, session_id: str, status: str | None) -> None:
+        before = self.loaded.pop(session_id, None)
+        if status:
+            self.loaded[session_id] = status
+            if not before:
+                self._dsh.note_loaded(self, session_id)
+        self._engine.poke(session_id)
+
+    def _read_row(self) -> dict[str, Any] | None:
+        from wakeful.hosts.dsh.profiles import own_config
+
+        try:
+            return self.hello.config | own_config(Path(self.home), self.hello.profile)
+        except (WakefulError, OSError) as error:
+            log.warning("The settings of the profile %s were not read: %s", self.profile, error)
+            return None
+
+
+def _under(prefix: str, state: State) -> State:
+    return {key.removeprefix(prefix): value for key, value in state.items() if key.startswith(prefix)}

@@ -1,0 +1,98 @@
+// What agents do, for the person's notices. Approvals and questions are observed, and stay the host's.
+
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+
+import { isSubagent, listen, textOf } from "./host.mjs";
+
+const TEXT_CHARS = 8000;
+const PARENT_MS = 500; // dsh wakes the parent of a subagent that has ended; this long is left for that
+
+export function reportActivity(ctx, link) {
+  const turns = new WeakMap(); // by session, its open turn
+  const helpers = new Map(); // by subagent id: its root, and whether it began since the user last spoke
+
+  const rootOf = (session) =>
+    isSubagent(session) ? (helpers.get(session.id)?.root ?? session.header.parentSession) : session.id;
+
+  function tellIdle(session) {
+    const working = [...helpers].filter(
+      ([id, helper]) => helper.root === session && helper.recent && ctx.agents.get(id)?.status === "running",
+    );
+    link.tell({ type: "idle", session, subagents: working.length });
+  }
+
+  listen(ctx, "agent/created", ({ agent: { id, session } }) => {
+    if (!isSubagent(session)) return;
+    const parent = session.header.parentSession;
+    helpers.set(id, { root: helpers.get(parent)?.root ?? parent, recent: true });
+  });
+  listen(ctx, "agent/disposed", ({ agent }) => helpers.delete(agent.id));
+
+  listen(ctx, "agent/status", async ({ agent, status }) => {
+    if (status !== "idle") return;
+    if (!isSubagent(agent.session)) return tellIdle(agent.id);
+    const root = ctx.agents.get(rootOf(agent.session));
+    await sleep(PARENT_MS, undefined, { ref: false });
+    if (root?.status === "idle") tellIdle(root.id);
+  });
+
+  listen(ctx, "session/event", (session, { type, time, data }) => {
+    const turn = turns.get(session);
+    const subagent = isSubagent(session) ? session.id : undefined;
+    if (type === "turn/start") {
+      turns.set(session, { time, text: "", tools: new Set() });
+      if (!subagent) link.tell({ type: "started", session: session.id, turn: data.turn });
+    } else if (type === "user/message" && data.source?.kind === "user" && !subagent) {
+      for (const helper of helpers.values()) helper.recent &&= helper.root !== session.id;
+      link.tell({ type: "spoke", session: session.id });
+    } else if (type === "assistant/message" && turn) {
+      turn.text = `${turn.text}\n${textOf(data.message.content)}`.trim().slice(0, TEXT_CHARS);
+    } else if (type === "tool/call" && turn) {
+      turn.tools.add(data.name);
+    } else if (type === "turn/end") {
+      turns.delete(session);
+      link.tell({
+        type: "ended",
+        session: rootOf(session),
+        subagent,
+        turn: data.turn,
+        kind: data.reason?.kind,
+        cause: data.reason?.error?.message?.slice(0, TEXT_CHARS) ?? data.reason?.reason?.kind,
+        ms: turn && time - turn.time,
+        text: turn?.text,
+        tools: [...(turn?.tools ?? [])],
+      });
+    }
+  });
+
+  function observe(hook, kind, read, reject) {
+    async function listener(request, next) {
+      if (!request.agent) return next();
+      const ask = { session: rootOf(request.agent.session), id: randomUUID() };
+      const unattended = link.unattended;
+      link.tell({ type: "asked", ...ask, kind, ...read(request), unattended: Boolean(unattended) });
+      if (unattended) return reject(unattended);
+      try {
+        return await next();
+      } finally {
+        link.tell({ type: "settled", ...ask });
+      }
+    }
+    // The page's own listener takes the request, so one behind it would never be called.
+    ctx.on(hook, listener, { prepend: true });
+  }
+
+  observe(
+    "approval/request",
+    "approval",
+    ({ reason, toolName }) => ({ text: reason, tool: toolName }),
+    () => "rejected",
+  );
+  observe(
+    "user-questions/request",
+    "question",
+    ({ questions }) => ({ text: questions.map(({ question }) => question).join("\n") }),
+    (why) => Promise.reject(new Error(why)),
+  );
+}

@@ -1,0 +1,45 @@
+// Wakeful's pages and routes on dsh's own port. The daemon serves them; dsh's login guards them.
+
+import { pipeline } from "node:stream/promises";
+
+const PAGES = "/plugins/dsh-sentinel";
+const HOOK = `${PAGES}/hook`; // has a secret of its own
+const SETTINGS = "/api/dsh-notify-center/settings";
+const OURS = new RegExp(`^(${PAGES}(/[\\w-][\\w.-]*)*/?|${SETTINGS})$`);
+const NOT_PASSED = ["connection", "keep-alive", "transfer-encoding", "upgrade", "expect", "cookie"];
+
+const passed = (headers) =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.includes(name)));
+
+function refuse(response, status, error) {
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
+}
+
+export function forwardRoutes(ctx, link) {
+  ctx.inject(["webServer", "connection"], (web) => {
+    async function handler(request, response) {
+      // The request goes on with our authority, so its path must not be able to name another route.
+      const { pathname, search } = new URL(request.url, "http://dsh");
+      if (!OURS.test(pathname)) return refuse(response, 404, "not found");
+      const refusal = pathname === HOOK ? undefined : web.connection.requestRejection(request);
+      if (refusal) return refuse(response, refusal, refusal === 401 ? "log in to dsh first" : "forbidden");
+
+      const left = new AbortController();
+      response.on("close", () => response.writableFinished || left.abort());
+      try {
+        const { profile } = await link.ready();
+        const headers = { ...passed(request.headers), "x-wakeful-profile": profile };
+        const options = { method: request.method, path: pathname + search, headers, signal: left.signal };
+        const answer = await link.request(options, request);
+        response.writeHead(answer.statusCode, passed(answer.headers)).flushHeaders();
+        await pipeline(answer, response);
+      } catch {
+        if (!response.headersSent) refuse(response, 503, "the Wakeful daemon is not running");
+      }
+    }
+
+    web.effect(() => web.webServer.register({ kind: "prefix", path: PAGES, handler }));
+    web.effect(() => web.webServer.register({ kind: "exact", path: SETTINGS, handler }));
+    link.set("url", `http://127.0.0.1:${web.webServer.port}`);
+  });
+}

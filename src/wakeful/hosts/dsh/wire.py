@@ -1,0 +1,135 @@
+"""What the dsh relay sends, and what that means in the engine's terms."""
+
+from typing import Any, Literal, cast, get_args
+
+from msgspec import Struct
+
+from wakeful.core import session
+from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
+
+
+class Hello(Struct):
+    home: str
+    cwd: str
+    profile: str
+    config: dict[str, Any]
+    env: dict[str, str]  # without secrets, but for the desktop bridge's token
+
+
+class Facts(Struct, rename="camel"):
+    cwd: str
+    title: str | None = None
+    argv: tuple[str, ...] = ()  # runs the shell text that follows it
+    confined: bool = False
+    variables: dict[str, str] = {}  # what dsh adds to a command's environment
+    no_shell: str = ""
+
+
+class Found(Struct):
+    found: bool
+    facts: Facts | None = None
+
+
+class ToolCall(Struct):
+    session: str
+    subagent: bool
+    name: str
+    args: Any
+    call: str
+
+
+class Answer(Struct):
+    """What became of a wake that was offered or recalled."""
+
+    outcome: str
+    detail: str = ""
+
+    def meaning(self) -> Outcome:
+        return _OUTCOMES.get(self.outcome) or Retry(f"dsh could not take it: {self.detail or self.outcome}")
+
+
+_OUTCOMES: dict[str, Outcome] = {
+    "shown": Confirmed(),
+    "deleted": Confirmed(shown=False),
+    "needless": Confirmed(shown=False),
+    "dropped": Retry("it left dsh's queue without reaching the conversation"),
+    "archived": Retry("the session is archived"),
+    "no-workspace": Retry("the session's workspace folder is gone"),
+    "session/writer-held": Retry("another process has the session open"),
+    "session/agent-busy": Refused("the session is a subagent's, and only a root agent can be woken"),
+}
+
+
+class Event(Struct, tag_field="type", tag=str.lower):
+    session: str
+
+
+class Spoke(Event):
+    def activity(self) -> session.Activity:
+        return session.UserSpoke()
+
+
+class Started(Event):
+    turn: int
+
+    def activity(self) -> session.Activity:
+        return session.TurnStarted(self.turn)
+
+
+class Ended(Event):
+    turn: int
+    subagent: str = ""  # its id, if the turn was that of one of the session's subagents
+    kind: str = ""
+    cause: str = ""
+    ms: float | None = None
+    text: str = ""
+    tools: tuple[str, ...] = ()
+
+    def activity(self) -> session.Activity:
+        kind = cast(session.TurnKind, self.kind) if self.kind in get_args(session.TurnKind) else "error"
+        reason = "" if kind == "completed" else self.cause or self.kind
+        duration = None if self.ms is None else self.ms / 1000
+        return session.TurnEnded(
+            self.turn, kind, duration, self.text, reason, self.tools, bool(self.subagent)
+        )
+
+
+class Idle(Event):
+    subagents: int
+
+    def activity(self) -> session.Activity:
+        return session.WentIdle(self.subagents)
+
+
+class Asked(Event):
+    id: str
+    kind: Literal["approval", "question"]
+    unattended: bool
+    text: str = ""
+    tool: str = ""
+
+    def activity(self) -> session.Activity:
+        return session.Asked(self.id, self.kind, self.text, self.tool, self.unattended)
+
+
+class Settled(Event):
+    id: str
+
+    def activity(self) -> session.Activity:
+        return session.AskSettled(self.id)
+
+
+class Answered(Event):
+    stopped: bool
+
+    def activity(self) -> session.Activity:
+        return session.WakeAnswered(self.stopped)
+
+
+class Killed(Event):
+    """The agent or the user has killed a stream's job."""
+
+    watch: str
+
+
+AnyEvent = Spoke | Started | Ended | Idle | Asked | Settled | Answered | Killed
