@@ -26,6 +26,7 @@ from wakeful.home import Home
 @click.pass_obj
 def watch(
     home: Home,
+    /,
     kind: str | None,
     target: str | None,
     source: BinaryIO | None,

@@ -106,7 +106,8 @@ def span(locale: Locale, seconds: float) -> str:
     """The two largest units, such as `2h 5m`."""
     if seconds < 10:
         return f"{round(seconds, 1):g}{_UNITS[-1][1 + (locale == 'zh')]}"
-    left, parts = round(seconds), []
+    left = round(seconds)
+    parts: list[str] = []
     for size, english, chinese in _UNITS:
         count, left = divmod(left, size)
         if count or parts:

@@ -61,7 +61,8 @@ def _handler(engine: Engine, *, public: bool) -> Callable[[web.Request], Awaitab
 
 
 async def _body(request: web.Request) -> bytes:
-    chunks, size = [], 0
+    chunks: list[bytes] = []
+    size = 0
     while max(size, request.content_length or 0) <= limits.POST_BYTES:
         if not (chunk := await request.content.readany()):
             return b"".join(chunks)

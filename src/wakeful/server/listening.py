@@ -51,7 +51,7 @@ class Listening:
 
     def problems(self) -> list[str]:
         return [
-            f"port {port} is taken by another program, so hook URLs that name it do not reach Wakeful until it is free"
+            f"port {port} is taken by another program: hook URLs that name it fail until it is free"
             for port in self.missing
         ]
 

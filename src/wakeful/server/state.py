@@ -50,7 +50,8 @@ async def views(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:
 
 def recent_fires(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:
     rows = engine.store.query(
-        "SELECT seq, session FROM events WHERE (?1 IS NULL OR session = ?1) AND event = 'fired' ORDER BY seq DESC",
+        "SELECT seq, session FROM events WHERE (?1 IS NULL OR session = ?1) AND event = 'fired' "
+        "ORDER BY seq DESC",
         (session_id,),
     )
     counts: Counter[str | None] = Counter()
