@@ -95,6 +95,7 @@ async def test_a_file_that_is_never_quiet_is_told_at_the_interval_but_is_not_up(
 @pytest.mark.parametrize("style", ["rename over", "move away and write"])
 async def test_an_editors_save_is_one_change_and_no_absence(daemon, tmp_path, monkeypatch, pattern, style):
     monkeypatch.setattr("wakeful.sensors.file.VANISHED_SECONDS", 3600)
+    monkeypatch.setattr("wakeful.sensors.sources.file_match.IDLE_NEWS_SECONDS", 0)
     path = tmp_path / "x"
     path.write_text("0")
     watch = await daemon.watch("file", path, pattern=pattern)

@@ -169,6 +169,9 @@ class FileProbe:
         ready = self._up or until != "up"
         if not due and not (matcher and ready and matcher.has_news(matched)):
             return
+        if matcher and not self._forced and self._up == was_up and (when := matcher.put_off(matched)):
+            self._wake_at(when)
+            return
         lines = matcher.collect(matched) if matcher and ready else None
         state = f"exists ({view.size} bytes)" if view.status else "absent"
         told = hash((text, self._up, matched))

@@ -16,16 +16,18 @@ from wakeful.sensors.sources.sieve import Sieve
 from wakeful.sensors.sources.tail import Chunk
 
 REWRITE_SECONDS = 0.25  # how long after a truncation the writing counts as part of it
+IDLE_NEWS_SECONDS = 0.25
 
 
 class Matcher:
-    __slots__ = ("_matched", "_pattern", "_rewritten_at", "_shown", "_size", "_to_show", "sieve")
+    __slots__ = ("_matched", "_pattern", "_rewritten_at", "_shown", "_size", "_to_show", "_told_at", "sieve")
 
     def __init__(self, context: Context, watcher: Watcher, cursor: bytes) -> None:
         assert watcher.spec.pattern
         self._pattern = compile_pattern(watcher.spec.pattern, multiline=True)
         self.sieve = Sieve(context, watcher, cursor, backlog=False)
         self._matched = False
+        self._told_at = 0.0
         self._size: int | None = None
         self._rewritten_at = -REWRITE_SECONDS
         # The matching text of the last snapshot told, and of the last one judged.
@@ -58,9 +60,19 @@ class Matcher:
     def has_news(self, matched: bool) -> bool:
         return self.sieve.has_found or (matched and not self._matched)
 
+    def put_off(self, matched: bool) -> float | None:
+        """When to look again, if a snapshot that cannot fire follows too closely on the last one."""
+        when = self._told_at + IDLE_NEWS_SECONDS
+        return (
+            when
+            if matched == self._matched and not self.sieve.has_found and when > time.monotonic()
+            else None
+        )
+
     def collect(self, matched: bool) -> Lines | None:
         """The appended matches, for a snapshot that is about to be told."""
         shown, self._shown, self._matched = self._shown, self._to_show, matched
+        self._told_at = time.monotonic()
         if (found := self.sieve.collect()) is None:
             return None
         lines = found.lines

@@ -1,6 +1,7 @@
 """Finds the files that a log was rotated into while nobody was looking."""
 
 import contextlib
+import functools
 import os
 import re
 from collections.abc import Collection
@@ -16,30 +17,35 @@ _DIGITS = re.compile(r"\d+")
 class Siblings:
     """The files beside a log that are named like it, or have a wanted inode."""
 
-    def __init__(self, path: str, guard: Guard | None, inodes: Collection[int]) -> None:
+    def __init__(self, path: str, guard: Guard | None, inodes: Collection[int], since: int) -> None:
         self._guard = guard
+        self._inodes = inodes
+        self._since = since  # the time of the last look
         self._folder, self._name = os.path.split(os.path.realpath(path))
-        stem = os.path.splitext(self._name)[0]
-        self._alike = re.compile(re.escape(stem) + r"[._~-]")
-        self._files: dict[str, os.stat_result] = {}
+
+    @functools.cached_property
+    def _files(self) -> dict[str, os.stat_result]:
+        alike = re.compile(re.escape(os.path.splitext(self._name)[0]) + r"[._~-]").match
+        files = {}
         with contextlib.suppress(*ABSENT, PermissionError), os.scandir(self._folder) as entries:
             for entry in entries:
                 name = entry.name
-                if (self._alike.match(name) or entry.inode() in inodes) and name != self._name:
+                if (alike(name) or entry.inode() in self._inodes) and name != self._name:
                     with contextlib.suppress(*ABSENT):
                         if entry.is_file(follow_symlinks=False) and not name.endswith(COMPRESSED):
-                            self._files[name] = os.stat(entry.path)
+                            files[name] = os.stat(entry.path)
+        return files
 
     def name_of(self, inode: int) -> str | None:
         return next((name for name, status in self._files.items() if status.st_ino == inode), None)
 
-    def holding(self, place: Place, since: int, taken: Collection[int]) -> LineFile | None:
+    def holding(self, place: Place, taken: Collection[int]) -> LineFile | None:
         """The file that goes on from a place: the same one renamed, or a copy made lately."""
         renamed = self.name_of(place.inode)
         copies = [
             name
             for name, status in self._files.items()
-            if 0 < place.offset <= status.st_size and status.st_ctime_ns > since - TICK_NS
+            if 0 < place.offset <= status.st_size and status.st_ctime_ns > self._since - TICK_NS
         ]
         copies.sort(key=lambda name: self._files[name].st_mtime_ns)
         for name in [renamed, *copies[:MAX_CANDIDATES]]:
@@ -50,11 +56,12 @@ class Siblings:
                 found.close()
         return None
 
-    def later(self, than: str | None, since: int, taken: Collection[int], seen: bytes) -> list[LineFile]:
+    def later(self, than: str | None, taken: Collection[int], seen: bytes) -> list[LineFile]:
         """Whole files of the log that came after the one named, or else after a time; oldest first.
 
         One that starts as `seen` does is a copy of what is read elsewhere.
         """
+        since = self._since
         if than and _DIGITS.search(than.removeprefix(self._name)):
             shape, since = _DIGITS.sub("0", than), since - TICK_NS
             names = [
@@ -69,7 +76,7 @@ class Siblings:
         for name in sorted(names, key=_age)[-MAX_CANDIDATES:]:
             if self._files[name].st_ino not in taken and (found := self._open(name)):
                 start = read_at(found.fd, 0, OPENING_BYTES)
-                if seen and (start.startswith(seen) or seen.startswith(start)):
+                if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
                     found.close()
                 else:
                     files.append(found)

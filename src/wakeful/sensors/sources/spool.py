@@ -94,7 +94,9 @@ class Spool:
                 for block in segment.blocks(os.fstat(segment.fd), finish=complete or over):
                     self.position = Position(segment.place)
                     last = block.at_end and not complete and not over
-                    yield Chunk(self.position, block.tag, block.lines, block.fragment, None, last, missed)
+                    yield Chunk(
+                        self.position, block.tag, block.lines, block.fragment, block.view, last, missed
+                    )
                     missed = False
             except (*ABSENT, Rewritten):
                 missed = self.position.current != Place(0, 0)  # a power cut took what was not yet on disk

@@ -158,64 +158,70 @@ class Tail:
         except OSError:
             return False
 
-    def _take_over(self, before: Position, fresh: LineFile | None, size: int) -> None:
-        """Work out what became of the files of `before`, and where the one at the path goes on."""
-        place, held, siblings = before.current, self._current, None
-        inodes = {each.inode for each in filter(None, (place, *before.rotated))}
+    def _siblings(self, before: Position) -> Siblings:
+        inodes = {place.inode for place in filter(None, (before.current, *before.rotated))}
+        return Siblings(self._path, self._guard, inodes, self._since)
 
-        def search() -> Siblings:
-            nonlocal siblings
-            siblings = siblings or Siblings(self._path, self._guard, inodes)
-            return siblings
+    def _taken(self) -> set[int]:
+        return {file.place.inode for file in self._rotated}
 
-        def taken() -> set[int]:
-            return {file.place.inode for file in self._rotated}
-
-        if fresh:  # a rotated file may have been moved back
-            for each in before.rotated:
-                if each.inode == fresh.place.inode and fresh.holds(each):
-                    fresh.place = each
-            for file in [file for file in self._rotated if file.place.inode == fresh.place.inode]:
+    def _recover_rotated(self, before: Position, fresh: LineFile | None, siblings: Siblings) -> None:
+        """One of them may have been moved back to the path, or overwritten by the next copy."""
+        for file in list(self._rotated):
+            if (fresh and file.place.inode == fresh.place.inode) or not file.holds(file.place):
                 self._rotated.remove(file)
                 file.close()
-        if self._parked:
-            for each in before.rotated:
-                if not (fresh and fresh.place == each) and (
-                    found := search().holding(each, self._since, taken())
-                ):
-                    self._rotated.append(found)
+        for place in before.rotated:
+            if fresh and place.inode == fresh.place.inode and place.offset and fresh.holds(place):
+                fresh.place = place
+            elif self._parked and (found := siblings.holding(place, self._taken())):
+                self._rotated.append(found)
 
-        same = bool(place and fresh and fresh.place.inode == place.inode)
-        if held and same:
-            self._current = None
-            held.close()
-        if place and fresh and same and fresh.holds(place):
-            fresh.place = place
-        if place is None or (fresh and fresh.place == place):
+    def _take_over(self, before: Position, fresh: LineFile | None, size: int) -> None:
+        """Work out what became of the files of `before`, and where the one at the path goes on."""
+        place, siblings = before.current, self._siblings(before)
+        self._recover_rotated(before, fresh, siblings)
+        if place and fresh and fresh.place.inode == place.inode:
+            if self._current:
+                self._current.close()
+                self._current = None
+            if fresh.holds(place):
+                fresh.place = place
+        if place and not (fresh and fresh.place == place):
+            self._succeed(place, fresh, size, siblings)
+        elif not (place and place.offset) and self._folder_changed():
             # With nothing read yet, there is no content to show that a rotation came and went.
-            if not (place and place.offset) and self._folder_changed():
-                start = read_at(fresh.fd, 0, OPENING_BYTES) if fresh else b""
-                self._rotated += search().later(None, self._since, taken() | inodes, start)
-            return
+            start = read_at(fresh.fd, 0, OPENING_BYTES) if fresh else b""
+            self._rotated += siblings.later(None, self._taken(), start)
 
-        earlier = self._current
+    def _succeed(self, place: Place, fresh: LineFile | None, size: int, siblings: Siblings) -> None:
+        """The path no longer leads to the file that was being read, or not to its content."""
+        earlier, self._current = self._current, None
+        if earlier and not earlier.holds(place):  # cut as well as moved
+            self._missed = True
+            if copy := siblings.holding(place, self._taken()):
+                earlier.close()
+            earlier.place = Place(place.inode, place.tag)
+            earlier = copy or earlier
         if earlier is None and self._folder_changed(COPY_NS):
-            earlier = search().holding(place, self._since, taken())
-        self._current = None
-        if earlier and os.fstat(earlier.fd).st_nlink:
+            earlier = siblings.holding(place, self._taken())
+        if earlier:
+            earlier.size, index = -1, len(self._rotated)
             self._rotated.append(earlier)
-            self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
-            self._rotated += search().later(search().name_of(earlier.place.inode), self._since, taken(), b"")
-            return
+            if os.fstat(earlier.fd).st_nlink:
+                self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
+                self._rotated += siblings.later(siblings.name_of(earlier.place.inode), self._taken(), b"")
+                if not place.offset:  # it may have been filled, copied and emptied before it was moved
+                    start = read_at(earlier.fd, 0, OPENING_BYTES)
+                    self._rotated[index:index] = siblings.later(None, self._taken(), start)
+                return
         self._replaced = True
         if fresh and place.offset and (size > place.offset or size > WINDOW_BYTES) and fresh.holds(place):
             # Saved by an editor or by rsync: the same lines and more, under a new inode.
             fresh.place = place._replace(inode=fresh.place.inode)
             if earlier:
-                earlier.close()
-        elif earlier:
-            self._rotated.append(earlier)
-        else:
+                self._rotated.pop().close()
+        elif earlier is None:
             self._missed = True
-            if siblings:
-                self._rotated += siblings.later(None, self._since, taken(), place.opening)
+            if self._folder_changed():
+                self._rotated += siblings.later(None, self._taken(), place.opening)

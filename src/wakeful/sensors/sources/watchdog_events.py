@@ -10,13 +10,16 @@ from watchdog import events
 from watchdog.observers import Observer
 from watchdog.observers.api import ObservedWatch
 
-from wakeful.sensors.sources.folder_events import CLOSED, ITSELF, MOVED, WRITTEN, Deliver, Event
+from wakeful.sensors.sources.folder_events import CLOSED, ITSELF, MOVED, OVERFLOW, WRITTEN, Deliver, Event
 
 MAX_FOLDERS = 64  # each takes a thread
 
 MEANINGS: dict[type[events.FileSystemEvent], int] = {
     events.FileModifiedEvent: WRITTEN,
     events.FileClosedEvent: CLOSED,
+    events.FileAttribEvent: 0,
+    events.DirAttribEvent: 0,
+    events.EventsLostEvent: MOVED,
     events.FileCreatedEvent: MOVED | WRITTEN,
     events.DirCreatedEvent: MOVED | WRITTEN,
     events.FileDeletedEvent: MOVED,
@@ -33,6 +36,9 @@ class Folder(events.FileSystemEventHandler):
         self.owner, self.number, self.path, self.inode = owner, number, path, inode
 
     def dispatch(self, event: events.FileSystemEvent) -> None:
+        if isinstance(event, events.EventsLostEvent):
+            self.owner.post((OVERFLOW, ITSELF, MOVED))
+            return
         for path, what in (event.src_path, MEANINGS.get(type(event), 0)), (event.dest_path, MOVED | CLOSED):
             folder, name = os.path.split(os.fsdecode(path))
             if path == self.path and what & MOVED:

@@ -1,0 +1,163 @@
+"""The line follower against a model: the list of lines that were written."""
+
+import os
+import shutil
+import tempfile
+import time
+from unittest import mock
+
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+
+from wakeful.sensors.sources import line_file, tail
+from wakeful.sensors.sources.tail import Tail
+
+FILLER = st.sampled_from([b"", b"x" * 40, "错误".encode(), b"y" * 300, b"z" * 5000])
+
+
+def stamp(file):
+    """Steps follow each other faster than some kernels' file clock ticks."""
+    os.utime(file, ns=(time.time_ns(),) * 2)
+
+
+class Strict(RuleBasedStateMachine):
+    """Appends, partial writes, rotation of both kinds and restarts: each line once, in its file's order."""
+
+    def __init__(self):
+        super().__init__()
+        self.small_blocks = mock.patch.object(line_file, "BLOCK_BYTES", 256)
+        self.small_blocks.start()
+        self.folder = tempfile.mkdtemp()
+        self.path = f"{self.folder}/a.log"
+        self.writer = self.open()
+        os.write(self.writer, b"before the watch\n")
+        self.written, self.read, self.unwritten = [], [], b""
+        self.rotations, self.missed = 0, False
+        self.tail, self.chunks = Tail(self.path, None, None), None
+        self.look()
+
+    def open(self):
+        return os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+    def line(self, filler):
+        self.written.append(b"%d:%s" % (len(self.written), filler))
+        return self.written[-1] + b"\n"
+
+    def before_rotation(self):
+        pass
+
+    def after_look(self):
+        pass
+
+    def put(self, data):
+        if data:
+            os.write(self.writer, data)
+            stamp(self.writer)
+
+    def finish_line(self):
+        self.put(self.unwritten)
+        self.unwritten = b""
+
+    @rule(fillers=st.lists(FILLER, min_size=1, max_size=4), kept_back=st.integers(0, 6))
+    def write(self, fillers, kept_back):
+        data = self.unwritten + b"".join(map(self.line, fillers))
+        cut = max(0, len(data) - kept_back)
+        self.put(data[:cut])
+        self.unwritten = data[cut:]
+
+    @precondition(lambda self: self.rotations < tail.MAX_LINGERING)
+    @rule(copy=st.booleans())
+    def rotate(self, copy):
+        self.finish_line()
+        self.before_rotation()
+        for number in range(self.rotations, 0, -1):
+            os.rename(f"{self.path}.{number}", f"{self.path}.{number + 1}")
+        self.rotations += 1
+        if copy:
+            shutil.copy(self.path, f"{self.path}.1")
+            stamp(f"{self.path}.1")
+            os.truncate(self.path, 0)
+        else:
+            os.rename(self.path, f"{self.path}.1")
+            os.close(self.writer)
+            self.writer = self.open()
+
+    @rule()
+    def step(self):
+        """Part of a look, so that anything can happen in the middle of one."""
+        self.chunks = self.chunks or self.tail.chunks()
+        chunk = next(self.chunks)
+        self.read += chunk.lines.splitlines()
+        self.position, self.missed = chunk.position, self.missed or chunk.missed
+        if chunk.last:
+            self.chunks = None
+            self.after_look()
+
+    @rule()
+    def look(self):
+        self.step()
+        while self.chunks:
+            self.step()
+
+    @rule()
+    def restart(self):
+        self.tail.release()
+        self.tail, self.chunks = Tail(self.path, None, self.position), None
+
+    def judge(self):
+        assert self.read == self.written
+
+    def teardown(self):
+        try:
+            self.finish_line()
+            self.look()
+            self.look()
+            self.judge()
+        finally:
+            self.tail.release()
+            self.small_blocks.stop()
+            os.close(self.writer)
+            shutil.rmtree(self.folder)
+
+
+class Lossy(Strict):
+    """Truncation and rewriting too: nothing is doubled or invented, and all since the last cut arrives."""
+
+    safe_from, cut_short, unseen = 0, (), False
+
+    def before_rotation(self):
+        if self.unseen:  # a file that came and went between two looks
+            self.safe_from = len(self.written)
+
+    def after_look(self):
+        self.unseen = False
+
+    @rule(fillers=st.lists(FILLER, max_size=4), how=st.sampled_from(["truncate", "replace", "recreate"]))
+    def rewrite(self, fillers, how):
+        self.cut_short += tuple(line[: len(line) + 1 - len(self.unwritten)] for line in self.written[-3:])
+        self.unwritten, self.safe_from, self.unseen, self.chunks = b"", len(self.written), True, None
+        data = b"".join(map(self.line, fillers))
+        os.close(self.writer)
+        if how == "recreate":
+            os.unlink(self.path)
+        with open(f"{self.folder}/new" if how == "replace" else self.path, "wb") as file:
+            file.write(data)
+        os.replace(file.name, self.path)
+        self.writer = self.open()
+
+    def judge(self):
+        assert len(set(self.read)) == len(self.read)
+        assert set(self.read) <= {*self.written, *self.cut_short}
+        assert set(self.written[self.safe_from :]) <= set(self.read)
+
+
+EXAMPLES = settings(
+    max_examples=int(os.environ.get("N", 100)),
+    stateful_step_count=30,
+    derandomize=True,
+    deadline=None,
+    database=None,
+)
+TestStrict, TestLossy = Strict.TestCase, Lossy.TestCase
+TestStrict.settings = TestLossy.settings = EXAMPLES
