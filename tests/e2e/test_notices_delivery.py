@@ -104,3 +104,8 @@ def test_refusals_and_bad_edits_are_shown_with_their_reasons_and_without_secrets
         )
     paths = [service.url.split("/", 3)[3] for service in (oncall, down)]
     assert [secret for secret in ("s3cr3t", WHSEC, *paths) if secret in shown] == []
+
+
+def test_a_test_with_nowhere_to_go_fails_and_says_what_to_do(daemon):
+    done = daemon.cli("notify", "test", check=False)
+    assert done.returncode == 1 and "no desktop" in done.stderr and "config.yaml" in done.stderr

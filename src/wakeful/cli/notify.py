@@ -2,6 +2,7 @@
 
 import os
 import sys
+from urllib.parse import unquote
 
 import click
 
@@ -41,7 +42,7 @@ def test(home: Home, channel: str | None, as_json: bool) -> None:
     if as_json:
         print_json(reply)
     for result in reply["results"]:
-        name = result["channel"] + (f" (profile {result['profile']})" if result["profile"] else "")
+        name = result["channel"] + (f" (profile {unquote(result['profile'])})" if result["profile"] else "")
         verdict = "sent" if result["ok"] else "skipped" if result["skipped"] else "failed"
         if not (as_json and result["ok"]):
             click.echo(

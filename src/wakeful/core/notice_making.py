@@ -53,12 +53,12 @@ def of_fire(fire: Fire) -> Notice:
     if fire.note:
         title = f"{shorten(fire.note, TITLE_CHARS // 2)} · {title}"
     origin = Fire(fire.cause, fire.id, fire.kind, fire.target, fire.at, number=fire.number)
-    return Notice(_fire_id(fire), "watch", fire.at, title, summary=_seen(fire), fire=origin)
+    return Notice(_fire_id(fire), "watch", fire.at, title, summary=fire.after, fire=origin)
 
 
 def of_posted_fire(session_id: str | None, fire: Fire) -> Notice:
     """What `notifyWebhookUrl` is sent."""
-    posted = replace(fire, before="", after=_seen(fire), lines=None)
+    posted = replace(fire, before="", lines=None, exit=None)
     return Notice(_fire_id(fire), "watch", fire.at, session_id=session_id, fire=posted)
 
 
@@ -97,7 +97,3 @@ def _about(session: Session, notice_id: str, kind: NoticeKind, now: float) -> No
 
 def _fire_id(fire: Fire) -> str:
     return f"{fire.id}:{fire.cause}:{fire.number}"
-
-
-def _seen(fire: Fire) -> str:
-    return fire.after or "\n".join(fire.lines.text if fire.lines else ())

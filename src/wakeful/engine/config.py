@@ -10,6 +10,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from wakeful.core.errors import WakefulError
 from wakeful.core.settings import Locale, Settings
@@ -65,7 +66,7 @@ class Config:
         found = dict(self._file_problems)
         for profile, problems in self._row_problems.items():
             for key, message in problems.items():
-                found.setdefault(key, f"{message} (in the profile {profile})")
+                found.setdefault(key, f"{message} (in the profile {unquote(profile)})")
         return found
 
     def row(self, profile: str) -> Raw:
@@ -86,7 +87,7 @@ class Config:
             self._take(self._file, rows)
         except BadSettings as error:
             if self._row_problems.get(profile) != error.problems:
-                log.warning("The settings of the profile %s were not applied: %s", profile, error)
+                log.warning("The settings of the profile %s were not applied: %s", unquote(profile), error)
                 self._row_problems[profile] = error.problems
                 self._announce()
             return

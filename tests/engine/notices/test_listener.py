@@ -148,3 +148,4 @@ async def test_an_unattended_rejection_is_told_though_it_was_settled_at_once(wor
     world.hear(Asked("a", "approval", "needs the network", "bash", unattended=True), AskSettled("a"))
     assert await world.drained() == ["approval"]
     assert all(part in world.inbox.texts[0] for part in ("nobody was there", "bash", "needs the network"))
+    assert [event["target"] for event in await world.events("rejected")] == ["bash"]

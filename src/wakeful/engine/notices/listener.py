@@ -10,8 +10,9 @@ import msgspec
 
 from wakeful.core import notice_making
 from wakeful.core.fire import Fire
+from wakeful.core.limits import NOTE_CHARS
 from wakeful.core.notice import Notice
-from wakeful.core.notice_text import words
+from wakeful.core.notice_text import shorten, words
 from wakeful.core.session import (
     Activity,
     Asked,
@@ -124,9 +125,8 @@ class Listener:
         if not self._is_new(notice):
             return
         if ask.unattended:
-            self._engine.events.add(
-                "rejected", session.id, notice.id, ask.kind, ask.tool, public=False, reason=ask.text[:400]
-            )
+            reason = shorten(ask.text, NOTE_CHARS)
+            self._engine.events.add("rejected", session.id, notice.id, ask.kind, ask.tool, reason=reason)
             self._router.send(session, notice)
         else:
             turns.asks.append(ask.id)
