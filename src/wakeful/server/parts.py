@@ -4,6 +4,7 @@ PARTS = (
     "wakeful.server.control",
     "wakeful.server.hooks",
     "wakeful.server.state",
+    "wakeful.server.importing",
     "wakeful.server.settings_api",
     "wakeful.server.notify_api",
 )

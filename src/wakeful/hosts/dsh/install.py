@@ -1,30 +1,64 @@
 """`wakeful install dsh` and `wakeful uninstall dsh`."""
 
+from pathlib import Path
+
 from wakeful.core.errors import WakefulError
 from wakeful.home import Home
+from wakeful.hosts.dsh.importer import old_plugins, old_settings, plan
+from wakeful.hosts.dsh.importer.take_over import take_over
 from wakeful.hosts.dsh.install_files import Wiring
 from wakeful.hosts.dsh.install_host import NEEDED, find_build
-from wakeful.hosts.dsh.profiles import find_home
+from wakeful.hosts.dsh.profiles import file_errors_explained, find_home
 
 
 def install(home: Home) -> list[str]:
-    wiring, build = Wiring(home, find_home()), find_build()
-    if build and not build.is_served:
-        raise WakefulError(
-            f"Wakeful needs {NEEDED}, but {build.program} is {build.version}. Nothing changed."
-        )
-    wiring.add_relay()
-    lines = [f"Added Wakeful to every dsh profile, in {wiring.everywhere.path}."]
-    if build is None:
-        return [*lines, f"There is no `dsh` on PATH, so its version was not checked. Wakeful needs {NEEDED}."]
-    wiring.set_repair(build.page_needs_repair())
+    dsh_home = find_home()
+    with file_errors_explained():
+        wiring, build = Wiring(home, dsh_home), find_build()
+        if build and not build.is_served:
+            raise WakefulError(f"Wakeful needs {NEEDED}, but {build.program} is {build.version}")
+        lines = _replace_old_plugins(home, dsh_home, wiring)
+        wiring = Wiring(home, dsh_home)  # the import may have written to the web profile
+        wiring.add_relay()
+        lines.append(f"Wakeful is in every dsh profile, through {wiring.everywhere.path}.")
+        if build is None:
+            return [*lines, f"No `dsh` is on PATH, so its version was not checked. Wakeful needs {NEEDED}."]
+        wiring.set_repair(build.page_needs_repair())
     if wiring.repair:
-        lines.append(f"The web page of dsh {build.version} does not start unaided: see {wiring.web.path}.")
-    return lines
+        lines.append(
+            f"The web page of this dsh does not start unaided. A row in {wiring.web.path} repairs it."
+        )
+    return [*lines, "If dsh is running, restart it."]
 
 
 def uninstall(home: Home) -> list[str]:
-    wiring = Wiring(home, find_home())
-    wiring.remove_relay()
-    wiring.set_repair(False)
-    return [f"Removed Wakeful from {wiring.everywhere.path.parent}."]
+    dsh_home = find_home()
+    with file_errors_explained():
+        wiring = Wiring(home, dsh_home)
+        lines = [f"Removed Wakeful from {dsh_home}." if wiring.row else f"Wakeful was not in {dsh_home}."]
+        if row := wiring.remove_relay():
+            home.make()
+            (saved := home.path / "dsh-row.yml").write_text(row, encoding="utf-8")
+            lines.append(f"Its row had settings, which are kept in {saved}.")
+        wiring.set_repair(False)
+        if ids := old_plugins.switch_on(wiring.everywhere):
+            for folder, keys in old_settings.of_profiles(old_plugins.find(wiring.everywhere), []).items():
+                plan.take_from_profile(folder, keys)
+            lines.append(
+                f"Switched {', '.join(ids)} on again. `wakeful list` shows what Wakeful still watches."
+            )
+    return lines + [f"Also run: dsh plugin --profile {name} remove wakeful" for name in wiring.bundled_in()]
+
+
+def _replace_old_plugins(home: Home, dsh_home: Path, wiring: Wiring) -> list[str]:
+    if not (ids := old_plugins.running(wiring.everywhere)):
+        left = [name for name in plan.FILES if (dsh_home / name).exists()] if wiring.row is None else []
+        return [f"Found {', '.join(left)} in {dsh_home}: see `wakeful import --dry-run`."] if left else []
+    # Off first, so that a running dsh stops adding to the files that are read.
+    old_plugins.switch_off(wiring.everywhere, ids)
+    try:
+        report = take_over(home, dsh_home, dry_run=False)
+    except BaseException:
+        old_plugins.switch_on(wiring.everywhere, ids)
+        raise
+    return [*report.lines(), f"Switched off {', '.join(ids)}. `wakeful uninstall dsh` undoes that."]

@@ -9,7 +9,7 @@ from wakeful.core.errors import BadInput
 from wakeful.home import Home
 from wakeful.hosts.description import describe
 from wakeful.hosts.dsh.patch_file import PatchFile, Row, Script, quoted
-from wakeful.hosts.dsh.profiles import ROW
+from wakeful.hosts.dsh.profiles import ROW, folders
 
 RELAY = Path(__file__).with_name("relay")
 DESCRIPTION = "wakeful.json"
@@ -53,6 +53,10 @@ class Wiring:
             return isinstance(script, Script) and "wakefulPageRepair" in script.source
 
         return next(filter(is_ours, self.web.rows(_BROKEN_ROW)), None)
+
+    def bundled_in(self) -> list[str]:
+        """The profiles that have the relay from `dsh plugin add`."""
+        return [path.name for path in folders(self.folder.parent) if (path / "node_modules" / ROW).exists()]
 
     def wanted_files(self) -> dict[Path, bytes]:
         files = {self.folder / f.relative_to(RELAY): f.read_bytes() for f in RELAY.rglob("*") if f.is_file()}

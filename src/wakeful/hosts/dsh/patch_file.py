@@ -6,14 +6,17 @@ positions, and changed by cutting and adding text.
 
 import io
 import json
+import re
 import shutil
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from wakeful.core.errors import BadInput
@@ -87,7 +90,8 @@ class PatchFile:
             indent = " " * root.start_mark.column
         if text and not text.endswith("\n"):
             text += "\n"
-        self._parse(text + "".join(indent + line for line in entry.splitlines(keepends=True)))
+        end = marker.start() if (marker := re.search(r"^\.\.\.\s", text, re.MULTILINE)) else len(text)
+        self._parse(text[:end] + textwrap.indent(entry, indent) + text[end:])
 
     def remove(self, row: Row) -> str:
         """Cut a row out and give its text. Rows found before this call are out of date after it."""

@@ -1,12 +1,25 @@
 """Where dsh keeps its files, and what a profile's rows are set to."""
 
+import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from wakeful.core.errors import WakefulError
 from wakeful.hosts.dsh.patch_file import PatchFile, Script
 
 ROW = "wakeful"
+_SUMMARIES = "storages/session_projcache/sessions"
+
+
+@contextmanager
+def file_errors_explained() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise WakefulError(f"cannot use {error.filename or 'a file'}: {error.strerror}") from None
 
 
 def find_home() -> Path:
@@ -15,6 +28,19 @@ def find_home() -> Path:
 
 def folders(dsh_home: Path) -> list[Path]:
     return sorted(path for path in dsh_home.glob("profiles/*/") if path.name != "node_modules")
+
+
+def workspace_of(dsh_home: Path, session_id: str) -> str | None:
+    try:
+        summary = json.loads((dsh_home / _SUMMARIES / f"{session_id}.json").read_bytes())
+        return str(summary["record"]["identity"]["cwd"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def workspaces(dsh_home: Path) -> set[str]:
+    found = (workspace_of(dsh_home, path.stem) for path in (dsh_home / _SUMMARIES).glob("*.json"))
+    return set(filter(None, found))
 
 
 def config_of(row_id: str, *layers: PatchFile) -> dict[str, Any]:
@@ -30,9 +56,9 @@ def own_config(dsh_home: Path, profile: str) -> dict[str, Any]:
 
     dsh applies the home's file last, so it does not pass this on to a row that the home's file inserts.
     """
-    config = config_of(ROW, PatchFile(dsh_home / "profiles" / profile))
-    plain: dict[str, Any] = without_scripts(config, [])
-    return plain
+    configs = [row.fields.get("config") for row in PatchFile(dsh_home / "profiles" / profile).rows(ROW)]
+    plain = [without_scripts(config, []) for config in configs if isinstance(config, dict)]
+    return {key: value for config in plain for key, value in config.items()}
 
 
 def without_scripts(value: Any, dropped: list[str], key: str = "") -> Any:

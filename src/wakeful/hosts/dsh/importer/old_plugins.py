@@ -49,6 +49,10 @@ def find(everywhere: PatchFile) -> list[OldRow]:
     return found
 
 
+def running(everywhere: PatchFile) -> list[str]:
+    return list(dict.fromkeys(row.id for row in find(everywhere) if row.running))
+
+
 def switch_off(everywhere: PatchFile, ids: list[str]) -> None:
     for id in ids:
         everywhere.add(f"- id: {quoted(id)}\n  disabled: !!js {_OFF.source}\n")

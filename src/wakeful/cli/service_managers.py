@@ -1,0 +1,138 @@
+"""The daemon as a systemd user unit or a launchd agent."""
+
+import hashlib
+import os
+import plistlib
+import shlex
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from wakeful.core.errors import BadInput, WakefulError
+from wakeful.home import Home
+
+
+class Manager(ABC):
+    path: Path
+
+    def __init__(self, home: Home) -> None:
+        # `--replace`, since a client may have started a daemon first.
+        self.command = home.command("serve", "--replace")
+        is_usual = home.path == Home("~/.wakeful").path
+        self.name = "wakeful" if is_usual else f"wakeful-{hashlib.sha256(bytes(home.path)).hexdigest()[:8]}"
+
+    @abstractmethod
+    def install(self) -> list[str]: ...
+
+    @abstractmethod
+    def uninstall(self) -> list[str]: ...
+
+    def _write(self, contents: bytes) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            self.path.write_bytes(contents)
+        except OSError as error:
+            raise WakefulError(f"cannot write {self.path}: {error.strerror}") from None
+
+    def _start(self, *commands: list[str]) -> list[str]:
+        for command in commands:
+            if fault := _run(command):
+                steps = " && ".join(map(shlex.join, commands))
+                return [f"Wrote {self.path}, but it is not running: {fault}", f"To start it: {steps}"]
+        return [f"Wrote {self.path} and started it."]
+
+    def _remove(self, stop: list[str]) -> list[str]:
+        if not self.path.exists():
+            return [f"There is no {self.path}."]
+        fault = _run(stop)
+        self.path.unlink()
+        return [f"Removed {self.path}.", *([f"It could not be stopped: {fault}"] if fault else [])]
+
+
+class Systemd(Manager):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+        self.path = config / "systemd" / "user" / f"{self.name}.service"
+        self._link = self.path.parent / "default.target.wants" / self.path.name
+
+    def install(self) -> list[str]:
+        program, *arguments = self.command
+        words = [_unit_word(program), *(_unit_word(word.replace("$", "$$")) for word in arguments)]
+        unit = [
+            "[Unit]",
+            "Description=Wakeful keeps watch for coding agents",
+            "",
+            "[Service]",
+            f"ExecStart={' '.join(words)}",
+            "Restart=on-failure",
+            "# The commands that it watches outlive a restart of the daemon.",
+            "KillMode=process",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        self._write(os.fsencode("\n".join(unit) + "\n"))
+        # This is all that `systemctl enable` does, and it works where systemd cannot be reached.
+        self._link.parent.mkdir(exist_ok=True)
+        self._link.unlink(missing_ok=True)
+        self._link.symlink_to(self.path)
+        lines = self._start(_systemctl("daemon-reload"), _systemctl("restart", self.path.name))
+        return [*lines, "It starts when you log in. To start it at boot instead: loginctl enable-linger"]
+
+    def uninstall(self) -> list[str]:
+        self._link.unlink(missing_ok=True)
+        lines = self._remove(_systemctl("stop", self.path.name))
+        _run(_systemctl("daemon-reload"))
+        return lines
+
+
+class Launchd(Manager):
+    def __init__(self, home: Home) -> None:
+        super().__init__(home)
+        self._label = f"local.{self.name}"
+        self._domain = f"gui/{os.getuid()}"
+        self._stop = ["launchctl", "bootout", f"{self._domain}/{self._label}"]
+        self.path = Path.home() / "Library" / "LaunchAgents" / f"{self._label}.plist"
+
+    def install(self) -> list[str]:
+        agent = {
+            "Label": self._label,
+            "ProgramArguments": self.command,
+            "RunAtLoad": True,
+            "KeepAlive": {"SuccessfulExit": False},
+            "AbandonProcessGroup": True,
+        }
+        self._write(plistlib.dumps(agent))
+        _run(self._stop)  # an earlier one may be loaded
+        return self._start(["launchctl", "bootstrap", self._domain, str(self.path)])
+
+    def uninstall(self) -> list[str]:
+        return self._remove(self._stop)
+
+
+def for_this_system(home: Home) -> Manager:
+    if not str(home.path).isprintable():
+        raise BadInput("WAKEFUL_HOME: a service file cannot hold a path with control characters")
+    if (kind := {"linux": Systemd, "darwin": Launchd}.get(sys.platform)) is None:
+        command = subprocess.list2cmdline(home.start_command())
+        raise WakefulError(f"a service needs systemd or launchd; have this run at login instead: {command}")
+    return kind(home)
+
+
+def _systemctl(*arguments: str) -> list[str]:
+    return ["systemctl", "--user", *arguments]
+
+
+def _unit_word(word: str) -> str:
+    return '"' + word.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+def _run(command: list[str]) -> str | None:
+    """Why it failed, if it did."""
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return (done.stderr.strip() or f"{command[0]} exited with {done.returncode}") if done.returncode else None

@@ -1,0 +1,112 @@
+"""What `wakeful doctor` checks about dsh."""
+
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import wakeful
+from wakeful.core.errors import WakefulError
+from wakeful.core.finding import Finding
+from wakeful.home import Home
+from wakeful.hosts.dsh.importer import old_plugins
+from wakeful.hosts.dsh.install_files import Wiring
+from wakeful.hosts.dsh.install_host import NEEDED, Build, find_build
+from wakeful.hosts.dsh.profiles import file_errors_explained, find_home, workspaces
+
+_INSTALL = "wakeful install dsh"
+
+
+def examine(home: Home, connected: list[dict[str, Any]] | None) -> Iterator[Finding]:
+    """`connected` are the dsh processes that the daemon knows; None if no daemon runs."""
+    dsh_home, build = find_home(), None
+    try:
+        build = find_build()
+    except WakefulError as error:
+        yield Finding("dsh", "failed", str(error), f"install {NEEDED}")
+    else:
+        if build is None and not dsh_home.exists():
+            yield Finding("dsh", "ok", "not installed; it is needed only to wake dsh agents")
+            return
+        yield _version(build)
+    try:
+        with file_errors_explained():
+            wiring = Wiring(home, dsh_home)
+            yield _relay(wiring, connected)
+            if ids := old_plugins.running(wiring.everywhere):
+                yield Finding("old plugins", "failed", f"still switched on: {', '.join(ids)}", _INSTALL)
+            if build and not wiring.repair and build.page_needs_repair():
+                yield Finding(
+                    "web page", "failed", "in this build of dsh it does not start unaided", _INSTALL
+                )
+    except WakefulError as error:
+        yield Finding("relay", "failed", str(error), f"correct that, then run `{_INSTALL}`")
+    if sys.platform == "linux":
+        yield _sandbox()
+    yield from _workspaces(home, dsh_home)
+
+
+def _version(build: Build | None) -> Finding:
+    if build is None:
+        return Finding(
+            "dsh", "warning", "its version is unknown", f"put `dsh` on PATH; Wakeful needs {NEEDED}"
+        )
+    if not build.is_served:
+        return Finding("dsh", "failed", f"{build.program} is {build.version}", f"install {NEEDED}")
+    return Finding("dsh", "ok", f"{build.program} is {build.version}")
+
+
+def _relay(wiring: Wiring, connected: list[dict[str, Any]] | None) -> Finding:
+    if wiring.row is None:
+        if not (profiles := wiring.bundled_in()):
+            return Finding("relay", "failed", f"not installed in {wiring.folder.parent}", _INSTALL)
+        if not shutil.which("wakeful"):
+            return Finding("relay", "failed", "it cannot find `wakeful` on PATH", _INSTALL)
+        detail = f"a plugin of the profile {', '.join(profiles)}"
+    elif wiring.row.fields.get("disabled") is True:
+        fix = f"delete `disabled` from the row at line {wiring.row.line} of {wiring.everywhere.path}"
+        return Finding("relay", "failed", "its row is disabled", fix)
+    elif wiring.row.fields.get("name") != str(wiring.entry) or wiring.stale_files():
+        return Finding("relay", "failed", "it is out of date, or belongs to another Wakeful", _INSTALL)
+    else:
+        detail = f"installed in {wiring.folder}"
+    if connected is not None:
+        detail += f"; dsh processes connected: {len(connected)}"
+    return Finding("relay", "ok", detail)
+
+
+def _sandbox() -> Finding:
+    if (program := shutil.which("bwrap")) is None:
+        detail = "bubblewrap is missing, so a sandboxed session can run no command"
+        return Finding("sandbox", "failed", detail, "install the bubblewrap package")
+    trial = [program, "--ro-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "/bin/sh", "-c", ":"]
+    done = subprocess.run(trial, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        fix = "allow bubblewrap to make user namespaces (on Ubuntu, give it an AppArmor profile)"
+        return Finding("sandbox", "failed", done.stderr.strip(), fix)
+    return Finding("sandbox", "ok", "bubblewrap works")
+
+
+def _workspaces(home: Home, dsh_home: Path) -> list[Finding]:
+    """An agent may write all over its workspace. Any of these places would give it the user's full rights."""
+    places = {
+        "Wakeful's state": home.path,
+        "Wakeful's code": Path(wakeful.__file__).parent,
+        "Wakeful's Python environment": Path(sys.prefix),
+        "dsh's home": dsh_home,
+    }
+    findings = []
+    for workspace in sorted(workspaces(dsh_home)):
+        root = Path(workspace).resolve()
+        inside = [
+            name
+            for name, place in places.items()
+            if place.resolve().is_relative_to(root) or root.is_relative_to(place.resolve())
+        ]
+        if inside:
+            detail = f"an agent in {workspace} can change {' and '.join(inside)}, and so leave its sandbox"
+            fix = "give agents a project's folder as their workspace, or move these out of it"
+            findings.append(Finding("workspaces", "warning", detail, fix))
+    return findings or [Finding("workspaces", "ok", "none holds Wakeful's state or code, or dsh's home")]

@@ -1,0 +1,125 @@
+"""From the old plugin's watches to ours."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from wakeful.core import limits, request
+from wakeful.core.errors import BadInput
+from wakeful.core.fire import Fire
+from wakeful.core.observation import Snapshot
+from wakeful.core.patterns import Runaway, compile_pattern
+from wakeful.core.settings import Settings
+from wakeful.core.spec import Spec
+from wakeful.core.terminal import clean
+from wakeful.core.trigger import Progress
+from wakeful.hosts.dsh.importer.old_log import OldSession, Owed, Subscription
+from wakeful.hosts.dsh.profiles import workspace_of
+from wakeful.sensors.sources.glance import describe
+from wakeful.sensors.sources.opening import View
+
+_PLACEHOLDERS = ("<absent>", "<unreachable>", "<none>")
+
+
+class Active(Struct):
+    key: str  # names the watch for good, although the old plugin reuses ids
+    id: str
+    spec: Spec
+    progress: Progress
+
+
+class Handover(Struct):
+    """What one session brings along."""
+
+    session: str
+    last_number: int
+    active: list[Active]
+    owed: list[tuple[str, Fire]]  # oldest first, each with its watch's key
+
+
+class Taken(Struct):
+    """The daemon's answer."""
+
+    watches: int = 0
+    wakes: int = 0
+    commands: int = 0
+    before: int = 0  # watches that an earlier import took
+    renamed: list[str] = []
+
+
+def convert(session_id: str, old: OldSession, dsh_home: Path, problems: list[str]) -> Handover:
+    # The plugin used the directory that dsh ran in, which is not recorded. These are the likeliest.
+    cwd, active = workspace_of(dsh_home, session_id) or os.getcwd(), []
+    for watch in old.active.values():
+        try:
+            spec = _spec(watch, cwd)
+            active.append(Active(_key(watch), watch.id, spec, _progress(watch, spec)))
+        except (BadInput, Runaway) as error:
+            problems.append(f"{watch.id} of {session_id}: {error}")
+    return Handover(session_id, old.last_number, active, [(_key(o.watch), _fire(o)) for o in old.owed])
+
+
+def _key(watch: Subscription) -> str:
+    return f"{watch.id} {watch.created_at.timestamp()}"
+
+
+def _spec(watch: Subscription, cwd: str) -> Spec:
+    probe = watch.spec
+    arguments = {
+        "kind": probe.kind,
+        "target": probe.target,
+        "note": watch.note,
+        "interval_seconds": min(max(probe.interval_seconds, 1), limits.INTERVAL_SECONDS),
+        "max_fires": min(watch.max_fires, limits.FIRES),
+        "cooldown_seconds": min(max(watch.cooldown_seconds, 0), limits.SECONDS),
+    } | ({"pattern": probe.pattern} if probe.pattern else {})
+    origin = request.Origin(Settings(), watch.created_at.timestamp(), cwd, str(Path.home()), guarded=True)
+    spec = request.from_sentinel_watch(arguments, origin)
+    return replace(spec, expires_at=watch.expires_at.timestamp() if watch.expires_at else None)
+
+
+def _progress(watch: Subscription, spec: Spec) -> Progress:
+    progress = Progress(watch.fire_count, watch.last_fired_at.timestamp() if watch.last_fired_at else None)
+    if (known := watch.last_known) and spec.kind != "webhook":
+        text = _as_we_see_it(spec, known.snapshot)
+        if spec.pattern and text not in _PLACEHOLDERS:
+            progress.holds = compile_pattern(spec.pattern, multiline=True).search(text)
+        progress.seen = Snapshot(known.state, text, matched=progress.holds)
+    return progress
+
+
+def _as_we_see_it(spec: Spec, snapshot: str) -> str:
+    """Our text for the same state, so that only a real change fires."""
+    if spec.kind == "file" and (old := re.match(r"size=(\d+) mtime=(\d+(?:\.\d+)?)\n?", snapshot)):
+        try:
+            status = os.stat(spec.target)
+        except OSError:
+            return clean(snapshot)
+        # The plugin kept whole milliseconds, and showed a character that its window cut as U+FFFD.
+        if status.st_size == int(old[1]) and abs(status.st_mtime_ns / 1e6 - float(old[2])) < 1:
+            tail = snapshot[old.end() :]
+            tail = tail.lstrip("\ufffd") if status.st_size > limits.SNAPSHOT_CHARS else tail
+            return describe(View(status, status.st_size, tail.encode()))
+    return clean(snapshot)
+
+
+def _fire(owed: Owed) -> Fire:
+    watch, fact = owed.watch, owed.fact
+    return Fire(
+        "fired",
+        watch.id,
+        watch.spec.kind,
+        watch.spec.target,
+        owed.at.timestamp(),
+        fact.summary,
+        watch.note,
+        watch.spec.pattern,
+        number=watch.fire_count,
+        max_fires=watch.max_fires,
+        before=fact.before,
+        after=fact.after,
+        ended=watch.fire_count >= watch.max_fires,
+    )
