@@ -36,7 +36,8 @@ def read_bytes(path: Path) -> bytes:
 def parse(data: bytes) -> Raw:
     if not data:
         return {}
-    from ruamel.yaml import YAML, YAMLError
+    from ruamel.yaml import YAML
+    from ruamel.yaml.error import YAMLError
 
     try:
         _check_size(YAML(typ="safe", pure=True).parse(data))
