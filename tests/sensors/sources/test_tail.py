@@ -153,7 +153,7 @@ class Lossy(Strict):
 
 
 EXAMPLES = settings(
-    max_examples=int(os.environ.get("N", 100)),
+    max_examples=150,
     stateful_step_count=30,
     derandomize=True,
     deadline=None,

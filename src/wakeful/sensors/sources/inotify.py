@@ -7,6 +7,7 @@ ten times what the events do, and most events in a busy folder interest nobody.
 import asyncio
 import ctypes
 import os
+import re
 import struct
 from collections.abc import Iterator
 
@@ -35,6 +36,9 @@ WANTED_READ_SECONDS = 0.001
 UNWANTED_READ_SECONDS = 0.005
 
 _HEADER = struct.Struct("iIII")
+# A name is padded to a multiple of the header's size.
+_NAMES = (re.escape(struct.pack("I", size)) + b".{%d}" % size for size in range(0, 1025, _HEADER.size))
+_EVENT = re.compile(b".{12}(?:%b)" % b"|".join(_NAMES), re.DOTALL)
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -86,12 +90,11 @@ class Inotify:
 
 
 def _parse(data: bytes) -> Iterator[Event]:
-    end = 0
-    while end < len(data):
-        number, mask, _, length = _HEADER.unpack_from(data, end)
-        end += _HEADER.size + length
+    """Of equal events only the last is given, so that a busy file costs no Python step for each."""
+    for event in reversed(dict.fromkeys(reversed(_EVENT.findall(data)))):
+        number, mask, _, length = _HEADER.unpack_from(event)
         if length:
-            yield number, os.fsdecode(data[end - length : end].rstrip(b"\0")), MEANINGS[mask & 0xFFF]
+            yield number, os.fsdecode(event[_HEADER.size :].rstrip(b"\0")), MEANINGS[mask & 0xFFF]
         elif mask & (MOVE_SELF | IGNORED) or number < 0:
             yield number, ITSELF, MOVED
         else:

@@ -51,7 +51,12 @@ class LineFile:
     def close(self) -> None:
         os.close(self.fd)
 
+    def opening(self) -> bytes:
+        return read_at(self.fd, 0, OPENING_BYTES)
+
     def holds(self, place: Place) -> bool:
+        if not place.offset:
+            return not place.opening or self.opening().startswith(place.opening)
         return _digest(*self._before(place.offset)) == place.digest
 
     def skip_to_end(self, size: int) -> None:

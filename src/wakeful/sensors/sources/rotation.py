@@ -6,8 +6,8 @@ import os
 import re
 from collections.abc import Collection
 
-from wakeful.sensors.sources.line_file import OPENING_BYTES, LineFile, Place
-from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, Refused, open_file, read_at
+from wakeful.sensors.sources.line_file import LineFile, Place
+from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, Refused, open_file
 
 MAX_CANDIDATES = 200
 COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
@@ -75,7 +75,7 @@ class Siblings:
         files = []
         for name in sorted(names, key=_age)[-MAX_CANDIDATES:]:
             if self._files[name].st_ino not in taken and (found := self._open(name)):
-                start = read_at(found.fd, 0, OPENING_BYTES)
+                start = found.opening()
                 if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
                     found.close()
                 else:

@@ -10,8 +10,8 @@ import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wakeful.sensors.sources.line_file import OPENING_BYTES, WINDOW_BYTES, LineFile, Place, Rewritten
-from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, View, open_file, read_at
+from wakeful.sensors.sources.line_file import WINDOW_BYTES, LineFile, Place, Rewritten
+from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, View, open_file
 from wakeful.sensors.sources.rotation import Siblings
 
 LINGER_SECONDS = 30.0  # how long a rotated file is followed after its last write
@@ -80,6 +80,10 @@ class Tail:
         while True:
             status = self._arrange()
             yield from self._drain()
+            if self._rotated and self._current and not self._current.place.offset:
+                # That took time, and a file of which nothing was read shows no sign of a cut.
+                status = self._arrange()
+                yield from self._drain()
             if self._current is None or status is None:
                 yield self._chunk(view=View(), last=True)
                 return
@@ -159,7 +163,8 @@ class Tail:
             return False
 
     def _siblings(self, before: Position) -> Siblings:
-        inodes = {place.inode for place in filter(None, (before.current, *before.rotated))}
+        # An inode alone proves nothing, since it is reused.
+        inodes = {place.inode for place in (before.current, *before.rotated) if place and place.opening}
         return Siblings(self._path, self._guard, inodes, self._since)
 
     def _taken(self) -> set[int]:
@@ -174,7 +179,7 @@ class Tail:
         for place in before.rotated:
             if fresh and place.inode == fresh.place.inode and place.offset and fresh.holds(place):
                 fresh.place = place
-            elif self._parked and (found := siblings.holding(place, self._taken())):
+            elif self._parked and place.opening and (found := siblings.holding(place, self._taken())):
                 self._rotated.append(found)
 
     def _take_over(self, before: Position, fresh: LineFile | None, size: int) -> None:
@@ -191,8 +196,9 @@ class Tail:
             self._succeed(place, fresh, size, siblings)
         elif not (place and place.offset) and self._folder_changed():
             # With nothing read yet, there is no content to show that a rotation came and went.
-            start = read_at(fresh.fd, 0, OPENING_BYTES) if fresh else b""
-            self._rotated += siblings.later(None, self._taken(), start)
+            self._rotated += siblings.later(None, self._taken(), fresh.opening() if fresh else b"")
+        for file in self._rotated:
+            file.place = file.place._replace(opening=file.place.opening or file.opening())
 
     def _succeed(self, place: Place, fresh: LineFile | None, size: int, siblings: Siblings) -> None:
         """The path no longer leads to the file that was being read, or not to its content."""
@@ -212,8 +218,7 @@ class Tail:
                 self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
                 self._rotated += siblings.later(siblings.name_of(earlier.place.inode), self._taken(), b"")
                 if not place.offset:  # it may have been filled, copied and emptied before it was moved
-                    start = read_at(earlier.fd, 0, OPENING_BYTES)
-                    self._rotated[index:index] = siblings.later(None, self._taken(), start)
+                    self._rotated[index:index] = siblings.later(None, self._taken(), earlier.opening())
                 return
         self._replaced = True
         if fresh and place.offset and (size > place.offset or size > WINDOW_BYTES) and fresh.holds(place):
