@@ -216,7 +216,9 @@ async def test_the_first_match_goes_at_once_and_the_next_are_batched(daemon, log
 
 
 @native_only
-async def test_a_flood_keeps_its_true_count_and_bounded_text(daemon, log):
+@pytest.mark.parametrize("time_for_a_piece", [0, 1])
+async def test_a_flood_keeps_its_true_count_and_bounded_text(daemon, log, monkeypatch, time_for_a_piece):
+    monkeypatch.setattr("wakeful.sensors.sources.sieve.SLICE_SECONDS", time_for_a_piece)
     watch = await daemon.watch("log", log, settings=Settings())
     append(log, text(errors(range(300_000))))
     await eventually(lambda: sum(batch.count for batch in watch.batches) == 300_000)

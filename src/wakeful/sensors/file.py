@@ -15,12 +15,11 @@ from wakeful.sensors.sources.file_match import Matcher
 from wakeful.sensors.sources.folder_events import CLOSED, WRITTEN
 from wakeful.sensors.sources.follower import Follower
 from wakeful.sensors.sources.glance import Glance, Glances, describe
-from wakeful.sensors.sources.opening import Guard, View, signature
+from wakeful.sensors.sources.opening import Guard, View, is_generated, signature
 from wakeful.sensors.sources.tail import Chunk, Tail
 
 QUIET_SECONDS = 0.25
 VANISHED_SECONDS = 0.025  # an editor may remove the file before it writes the new one
-GENERATED = ("/proc/", "/sys/")
 # The cursor's first byte. It keeps a file that is still being written from being up after a restart.
 UP, NOT_UP = b"1", b"0"
 
@@ -60,7 +59,7 @@ class FileProbe:
         self._matcher = Matcher(context, watcher, cursor[1:]) if spec.pattern else None
         guard = context.shared(Guard) if spec.guarded else None
         self.lookout: Follower | Glance
-        if self._matcher and not spec.target.startswith(GENERATED):
+        if self._matcher and not is_generated(spec.target):
             sieve = self._matcher.sieve
             tail = Tail(spec.target, guard, sieve.position)
             self.lookout = Follower(context, watcher, spec.target, tail, self, shared=not sieve.scanner.slow)

@@ -213,7 +213,8 @@ class Follower(Lookout):
                     reader.fail(Broken(str(error)))
             if chunk.last:
                 restless = self._source.restless
-                self.signature = trusted_signature(chunk.view.status) if chunk.view and not restless else None
+                view = None if restless else chunk.view
+                self.signature = trusted_signature(self.path, view.status) if view else None
                 self.keep_time(restless)
                 return
 

@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Protocol
 
 from wakeful.core.errors import WakefulError
-from wakeful.core.limits import LINE_BYTES
 from wakeful.core.observation import Blind, Broken
 from wakeful.core.sensing import Watcher
 from wakeful.core.terminal import clean_bytes
 from wakeful.sensors.context import Context
-from wakeful.sensors.sources.line_file import WINDOW_BYTES
+from wakeful.sensors.sources.line_file import BLOCK_BYTES, WINDOW_BYTES
 from wakeful.sensors.sources.lookout import Lookout
 from wakeful.sensors.sources.opening import (
     ABSENT,
@@ -38,8 +37,8 @@ def glance(path: str, guard: Guard | None) -> View:
         return View(other.status, other.status.st_size)
     try:
         size = status.st_size
-        if is_generated(status) and size < WINDOW_BYTES:
-            return View(status, size, os.read(fd, LINE_BYTES // 16)[-WINDOW_BYTES:])
+        if is_generated(path):
+            return View(status, size, os.read(fd, BLOCK_BYTES)[-WINDOW_BYTES:])
         return View(status, size, read_at(fd, max(0, size - WINDOW_BYTES), min(size, WINDOW_BYTES)))
     finally:
         os.close(fd)
@@ -117,7 +116,7 @@ class Glance(Lookout):
         except (OSError, ValueError, WakefulError) as error:
             self.stumble(error)
             return
-        self.signature = trusted_signature(view.status)
+        self.signature = trusted_signature(self.path, view.status)
         self.keep_time()
         self._viewer.see(view)
 

@@ -94,13 +94,13 @@ def signature(status: os.stat_result | None) -> int:
     return hash((status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
 
 
-def is_generated(status: os.stat_result) -> bool:
-    """Perhaps a file like those of /proc and /sys, whose size and times say nothing about its content."""
-    return stat.S_ISREG(status.st_mode) and getattr(status, "st_blocks", 1) == 0 and status.st_dev < 256
+def is_generated(path: str) -> bool:
+    """The kernel makes these up at each read, so their size and times say nothing about their content."""
+    return path.startswith(("/proc/", "/sys/"))
 
 
-def trusted_signature(status: os.stat_result | None) -> int | None:
+def trusted_signature(path: str, status: os.stat_result | None) -> int | None:
     """None if the file could change without its signature changing."""
-    if status and (abs(time.time_ns() - status.st_ctime_ns) < TICK_NS or is_generated(status)):
+    if status and (abs(time.time_ns() - status.st_ctime_ns) < TICK_NS or is_generated(path)):
         return None
     return signature(status)

@@ -4,6 +4,8 @@ A line without its line feed can be told early. It is then not told again when i
 added matches by itself.
 """
 
+import asyncio
+import time
 import zlib
 from typing import NamedTuple
 
@@ -12,8 +14,12 @@ import msgspec
 from wakeful.core.observation import Batch, Lines
 from wakeful.core.sensing import Watcher
 from wakeful.sensors.context import Context
+from wakeful.sensors.sources.line_file import BLOCK_BYTES
 from wakeful.sensors.sources.line_scan import LineScanner
+from wakeful.sensors.sources.sweep import SLICE_SECONDS
 from wakeful.sensors.sources.tail import MAX_LINGERING, Chunk, Position
+
+MIN_PIECE_BYTES = 4096
 
 
 class Told(NamedTuple):
@@ -40,7 +46,7 @@ _decode = msgspec.msgpack.Decoder(Cursor).decode
 
 
 class Sieve:
-    __slots__ = ("_found", "_settings", "_told", "missed", "position", "scanner", "silent")
+    __slots__ = ("_found", "_piece_bytes", "_settings", "_told", "missed", "position", "scanner", "silent")
 
     def __init__(
         self, context: Context, watcher: Watcher, cursor: bytes | None, backlog: bool = True
@@ -54,6 +60,7 @@ class Sieve:
         )
         self.position, self._told, self.missed, self.silent = _decode(cursor) if cursor else Cursor()
         self._found: Batch | None = None
+        self._piece_bytes = BLOCK_BYTES
 
     @property
     def has_found(self) -> bool:
@@ -82,12 +89,12 @@ class Sieve:
             if rest is not None and not await self.scanner.scan_async(rest + b"\n"):
                 lines = others
         if lines:
-            found = await self.scanner.scan_async(lines)
+            found = await self._scan(lines)
         if told and (chunk.lines or (chunk.last and _is_other_line(told, chunk.fragment))):
             self._told = tuple(other for other in self._told if other != told)
         if starting and chunk.fragment and await self.scanner.scan_async(chunk.fragment + b"\n"):
             self._tell(chunk)  # it was there before the watch
-        self._keep(found)
+        self._found = self._join(self._found, found)
         self.position, self.missed = chunk.position, self.missed or chunk.missed
 
     async def take_fragment(self, chunk: Chunk) -> None:
@@ -95,18 +102,35 @@ class Sieve:
         untold = chunk.fragment and not self.has_told(chunk.tag)
         if untold and (found := await self.scanner.scan_async(chunk.fragment + b"\n")):
             self._tell(chunk)
-            self._keep(found)
+            self._found = self._join(self._found, found)
 
     def _tell(self, chunk: Chunk) -> None:
         drawing = _last_drawing(chunk.fragment)
         self._told = (*self._told[-MAX_LINGERING:], Told(chunk.tag, len(drawing), zlib.crc32(drawing)))
 
-    def _keep(self, found: Batch | None) -> None:
-        if found and self._found:
-            lines = self._found.lines.merge(found.lines, self._settings.max_notice_bytes)
-            earlier = self._found.backlog if len(found.backlog) == found.lines.count else ()
-            found = Batch(lines, _newest(earlier, found.backlog, self._settings.backlog_bytes))
-        self._found = found or self._found
+    async def _scan(self, lines: bytes) -> Batch | None:
+        """In pieces that take about a millisecond: some text, such as binary, is slow to clean."""
+        found, start = None, 0
+        while True:
+            end = lines.find(b"\n", start + self._piece_bytes) + 1 or len(lines)
+            began = time.thread_time()
+            found = self._join(found, await self.scanner.scan_async(lines[start:end]))
+            if end - start >= MIN_PIECE_BYTES and not self.scanner.slow:
+                fitting = (end - start) * SLICE_SECONDS / max(time.thread_time() - began, 1e-6)
+                self._piece_bytes = min(
+                    max(int(fitting), self._piece_bytes // 4, MIN_PIECE_BYTES), BLOCK_BYTES
+                )
+            if end == len(lines):
+                return found
+            start = end
+            await asyncio.sleep(0)
+
+    def _join(self, earlier: Batch | None, later: Batch | None) -> Batch | None:
+        if not (earlier and later):
+            return earlier or later
+        lines = earlier.lines.merge(later.lines, self._settings.max_notice_bytes)
+        adjoining = earlier.backlog if len(later.backlog) == later.lines.count else ()
+        return Batch(lines, _newest(adjoining, later.backlog, self._settings.backlog_bytes))
 
 
 def _last_drawing(line: bytes) -> bytes:

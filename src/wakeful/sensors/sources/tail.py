@@ -78,12 +78,14 @@ class Tail:
     def chunks(self) -> Iterator[Chunk]:
         """What is new, ending in a chunk that is `last`."""
         while True:
-            status = self._arrange()
-            yield from self._drain()
-            if self._rotated and self._current and not self._current.place.offset:
-                # That took time, and a file of which nothing was read shows no sign of a cut.
-                status = self._arrange()
-                yield from self._drain()
+            for _ in range(MAX_LINGERING):
+                status, drained = self._arrange(), False
+                for chunk in self._drain():
+                    drained = True
+                    yield chunk
+                # That took time, and a file of which nothing was read would show no sign of a cut.
+                if not (drained and self._current and not self._current.place.offset):
+                    break
             if self._current is None or status is None:
                 yield self._chunk(view=View(), last=True)
                 return
