@@ -1,0 +1,45 @@
+"""No service manager can be reached from these tests, so they run what the files say."""
+
+import plistlib
+import shlex
+import subprocess
+from pathlib import Path
+
+from tests.support.daemon import Daemon
+from tests.support.waiting import until
+from wakeful.cli.service_managers import Launchd
+from wakeful.home import Home
+
+
+def test_the_units_command_takes_over_the_watches_of_a_running_daemon(tmp_path):
+    with Daemon(tmp_path / '100% "$HOME"') as daemon:
+        daemon.cli("watch", "webhook", "ci")
+        report = daemon.json("service", "install")
+        assert "systemctl --user restart" in report["done"][1]
+        unit = Path(report["path"])
+        assert (unit.parent / "default.target.wants" / unit.name).resolve() == unit.resolve()
+
+        [line] = [line for line in unit.read_text().splitlines() if line.startswith("ExecStart=")]
+        command = shlex.split(line.removeprefix("ExecStart=").replace("%%", "%").replace("$$", "$"))
+        with subprocess.Popen(command, env={}, stdout=subprocess.DEVNULL) as service:
+            try:
+                until(lambda: daemon.pid == service.pid, "the service to take over")
+                assert daemon.json("status")["watches"] == 1
+            finally:
+                service.terminate()
+
+        daemon.cli("service", "uninstall")
+        assert list(unit.parent.rglob("*.service")) == []
+
+
+def test_the_launchd_agent_starts_at_login_and_after_a_crash(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    home = Home(tmp_path / ".wakeful")
+    Launchd(home).install()
+    path = tmp_path / "Library" / "LaunchAgents" / "local.wakeful.plist"
+    agent = plistlib.loads(path.read_bytes())
+    assert agent["ProgramArguments"] == home.command("serve", "--replace")
+    assert (agent["RunAtLoad"], agent["KeepAlive"]) == (True, {"SuccessfulExit": False})
+    Launchd(home).uninstall()
+    assert not path.exists()
