@@ -16,7 +16,7 @@ from wakeful.core.settings import Settings
 from wakeful.sensors.sources import line_file
 from wakeful.sensors.sources.sieve import Cursor
 
-daemon = files.daemon
+sensing = files.sensing
 
 
 @pytest.fixture(autouse=True)
@@ -31,8 +31,8 @@ def log(tmp_path):
 
 
 @pytest.fixture(params=["log", "file"])
-async def watch(request, daemon, log):
-    return await daemon.watch(request.param, log, pattern="ERROR")
+async def watch(request, sensing, log):
+    return await sensing.watch(request.param, log, pattern="ERROR")
 
 
 def errors(numbers):
@@ -115,66 +115,102 @@ async def test_no_line_is_lost_or_doubled_over_twenty_rotations(watch, log, how)
 
 @pytest.mark.parametrize("down", [False, True])
 @pytest.mark.parametrize("mode", ["create", "copytruncate"])
-async def test_logrotate_costs_no_line(daemon, watch, log, tmp_path, mode, down):
+async def test_logrotate_costs_no_line(sensing, watch, log, tmp_path, mode, down):
     config = tmp_path / "rotate.conf"
     config.write_text(f"{log} {{\n rotate 5\n {mode}\n}}\n")
     config.chmod(0o644)
     tmp_path.chmod(0o700)
     logrotate = shutil.which("logrotate", path=os.environ["PATH"] + ":/usr/sbin")
     if down:
-        await daemon.stop()
+        await sensing.stop()
     for turn in range(3):
         append(log, text(errors(range(turn * 20, turn * 20 + 20))))
         await asyncio.to_thread(
             subprocess.run, [logrotate, "-f", "-s", tmp_path / "state", config], check=True
         )
     if down:
-        await daemon.start()
+        await sensing.start()
     assert await all_lines(watch, log) == errors(range(60))
 
 
-async def test_lines_written_while_down_come_once_however_often_it_restarts(daemon, watch, log):
-    await daemon.stop()
+@pytest.mark.parametrize(
+    "names", [["a.log-20270101", "a.log-20270102"], ["a-2027-01-09.log", "a-2027-01-10.log"]]
+)
+async def test_dated_rotations_while_down_are_read_in_order(sensing, watch, log, names):
+    (log.parent / "a-2.log").write_text("ERROR of another log\n")
+    await sensing.stop()
+    for turn, name in enumerate(names):
+        append(log, f"ERROR {turn}\n")
+        log.rename(log.parent / name)
+    await sensing.start()
+    assert await all_lines(watch, log) == errors(range(2))
+
+
+async def test_a_rotation_that_was_compressed_while_down_is_told_as_a_gap(sensing, watch, log):
+    await sensing.stop()
+    append(log, "ERROR unread\n")
+    subprocess.run(["gzip", log.rename(f"{log}.1")], check=True)
+    await sensing.start()
+    assert await all_lines(watch, log) == []
+    assert watch.batches[0].missed
+
+
+@native_only
+async def test_many_logs_in_one_folder_share_a_listing_after_a_restart(sensing, tmp_path, monkeypatch):
+    for n in range(50):
+        await sensing.watch("log", tmp_path / f"{n}.log")
+    await sensing.stop()
+    (tmp_path / "other").touch()
+    listed, scandir = [], os.scandir
+    with monkeypatch.context() as patch:
+        patch.setattr("wakeful.sensors.sources.rotation.TICK_NS", 0)
+        patch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
+        await sensing.start()
+    assert len(listed) == 1
+
+
+async def test_lines_written_while_down_come_once_however_often_it_restarts(sensing, watch, log):
+    await sensing.stop()
     append(log, text(errors(range(100))) + "filler\n" * 2000)
-    await daemon.start()
+    await sensing.start()
     await watch.hears("ERROR 99")
     for _ in range(2):
-        await daemon.stop()
-        await daemon.start()
+        await sensing.stop()
+        await sensing.start()
     assert await all_lines(watch, log) == errors(range(100))
 
 
-async def test_a_log_cleared_while_down_is_read_anew_and_the_gap_is_told(daemon, watch, log):
-    await daemon.stop()
+async def test_a_log_cleared_while_down_is_read_anew_and_the_gap_is_told(sensing, watch, log):
+    await sensing.stop()
     log.write_text("ERROR new\n")
     for _ in range(3):
-        await daemon.start()
+        await sensing.start()
         await watch.hears("ERROR new")
-        await daemon.stop()
-    await daemon.start()
+        await sensing.stop()
+    await sensing.start()
     assert await all_lines(watch, log) == ["ERROR new"]
     assert [batch.missed for batch in watch.batches] == [True, False]
 
 
 @pytest.mark.parametrize("kind", ["log", "file"])
-async def test_a_rewrite_is_noticed_by_content(daemon, log, kind):
+async def test_a_rewrite_is_noticed_by_content(sensing, log, kind):
     log.write_text("status=WAIT\nheld fragment ")
-    watch = await daemon.watch(kind, log, pattern="DONE|ERROR")
+    watch = await sensing.watch(kind, log, pattern="DONE|ERROR")
     log.write_text("status=DONE\n")
     await watch.hears("status=DONE")
     log.write_text(text(errors(range(100))))
     assert await all_lines(watch, log) == ["status=DONE", *errors(range(100))]
 
 
-async def test_a_stored_place_is_not_trusted_for_its_inode(daemon, log):
-    watch = await daemon.watch("log", log)
-    await daemon.stop()
+async def test_a_stored_place_is_not_trusted_for_its_inode(sensing, log):
+    watch = await sensing.watch("log", log)
+    await sensing.stop()
     log.unlink()
     log.write_text(text(errors(range(100))))
     cursor = msgspec.msgpack.decode(watch.cursor, type=Cursor)
     place = cursor.position.current._replace(inode=log.stat().st_ino)
     watch.cursor = msgspec.msgpack.encode(cursor._replace(position=cursor.position._replace(current=place)))
-    await daemon.start()
+    await sensing.start()
     assert await all_lines(watch, log) == errors(range(100))
 
 
@@ -184,42 +220,42 @@ async def test_a_log_replaced_by_a_longer_copy_gives_only_the_new_lines(watch, l
     assert await all_lines(watch, log) == ["ERROR new"]
 
 
-async def test_an_absent_log_is_awaited_and_read_from_its_start(daemon, tmp_path):
-    watch = await daemon.watch("log", tmp_path / "logs/a.log")
+async def test_an_absent_log_is_awaited_and_read_from_its_start(sensing, tmp_path):
+    watch = await sensing.watch("log", tmp_path / "logs/a.log")
     assert watch.seen == [Following("waiting for the file")]
     (tmp_path / "logs").mkdir()
     append(tmp_path / "logs/a.log", b"\xef\xbb\xbffirst\r\n\r\nsecond\n")
     assert await watch.hears("second") == ["first", "second"]
 
 
-async def test_an_unfinished_old_line_is_not_news_when_it_ends(daemon, log):
+async def test_an_unfinished_old_line_is_not_news_when_it_ends(sensing, log):
     append(log, "ERROR old")
-    watch = await daemon.watch("log", log, pattern="ERROR")
+    watch = await sensing.watch("log", log, pattern="ERROR")
     append(log, "\n")
     assert await all_lines(watch, log) == []
 
 
 @native_only
-async def test_the_first_match_goes_at_once_and_the_next_are_batched(daemon, log, monkeypatch):
+async def test_the_first_match_goes_at_once_and_the_next_are_batched(sensing, log, monkeypatch):
     monkeypatch.setattr("wakeful.sensors.sources.stream.BATCH_SECONDS", 3600)
-    watch = await daemon.watch("log", log)
+    watch = await sensing.watch("log", log)
     append(log, "one\n")
     await watch.hears("one")
     for line in "two", "three":
         append(log, line + "\n")
         await watch.looks()
     assert watch.lines == ["one"]
-    await daemon.stop()
-    await daemon.start()
+    await sensing.stop()
+    await sensing.start()
     await watch.hears("three")
     assert [batch.text for batch in watch.batches] == [("one",), ("two", "three")]
 
 
 @native_only
 @pytest.mark.parametrize("time_for_a_piece", [0, 1])
-async def test_a_flood_keeps_its_true_count_and_bounded_text(daemon, log, monkeypatch, time_for_a_piece):
+async def test_a_flood_keeps_its_true_count_and_bounded_text(sensing, log, monkeypatch, time_for_a_piece):
     monkeypatch.setattr("wakeful.sensors.sources.sieve.SLICE_SECONDS", time_for_a_piece)
-    watch = await daemon.watch("log", log, settings=Settings())
+    watch = await sensing.watch("log", log, settings=Settings())
     append(log, text(errors(range(300_000))))
     await eventually(lambda: sum(batch.count for batch in watch.batches) == 300_000)
     batches = [seen for seen in watch.seen if isinstance(seen, Batch)]
@@ -227,18 +263,18 @@ async def test_a_flood_keeps_its_true_count_and_bounded_text(daemon, log, monkey
     assert list(batches[-1].backlog) == errors(range(300_000 - len(batches[-1].backlog), 300_000))
 
 
-async def test_a_redrawn_line_matches_once_without_a_line_feed(daemon, watch, log):
+async def test_a_redrawn_line_matches_once_without_a_line_feed(sensing, watch, log):
     append(log, "".join(f"\r{n}%" for n in range(10_000)) + "\r100% ERROR")
     await watch.hears("100% ERROR")
-    await daemon.stop()
-    await daemon.start()
+    await sensing.stop()
+    await sensing.start()
     append(log, "\r100% ERROR\n")
     assert await all_lines(watch, log) == ["100% ERROR"]
 
 
 @native_only
-async def test_binary_and_endless_lines_give_bounded_text(daemon, log):
-    watch = await daemon.watch("log", log, settings=Settings())
+async def test_binary_and_endless_lines_give_bounded_text(sensing, log):
+    watch = await sensing.watch("log", log, settings=Settings())
     append(log, b"caf\xe9\n" + bytes(range(256)) * 100 + b"\n" + "错".encode() * 3_000_000 + b"\n")
     await eventually(lambda: watch.lines)
     await watch.looks()
@@ -248,23 +284,23 @@ async def test_binary_and_endless_lines_give_bounded_text(daemon, log):
 
 
 @pytest.mark.parametrize(("make", "word"), [(os.mkdir, "a folder"), (os.mkfifo, "a FIFO")])
-async def test_what_is_not_a_file_is_refused(daemon, tmp_path, make, word):
+async def test_what_is_not_a_file_is_refused(sensing, tmp_path, make, word):
     make(tmp_path / "x")
-    [seen] = (await daemon.watch("log", tmp_path / "x")).seen
+    [seen] = (await sensing.watch("log", tmp_path / "x")).seen
     assert isinstance(seen, Broken)
     assert word in seen.reason
 
 
 @native_only
-async def test_silence_is_told_once_until_something_is_written(daemon, log):
+async def test_silence_is_told_once_until_something_is_written(sensing, log):
     def silences():
         return sum(isinstance(seen, Silence) for seen in watch.seen)
 
-    watch = await daemon.watch("log", log, pattern="never", quiet=0.03)
+    watch = await sensing.watch("log", log, pattern="never", quiet=0.03)
     await eventually(silences)
-    await daemon.stop()
-    await daemon.start()
-    later = await daemon.watch("log", log, quiet=0.1)
+    await sensing.stop()
+    await sensing.start()
+    later = await sensing.watch("log", log, quiet=0.1)
     await later.sees(lambda seen: isinstance(seen, Silence))
     assert silences() == 1
     append(log, "no match, and no line feed")
@@ -272,20 +308,20 @@ async def test_silence_is_told_once_until_something_is_written(daemon, log):
 
 
 @native_only
-async def test_the_cursor_is_stored_after_writes_and_not_when_idle(daemon, log, monkeypatch):
+async def test_the_cursor_is_stored_after_writes_and_not_when_idle(sensing, log, monkeypatch):
     monkeypatch.setattr("wakeful.sensors.sources.stream.CHECKPOINT_SECONDS", 0.01)
-    watch = await daemon.watch("log", log, pattern="never", interval=0.01)
+    watch = await sensing.watch("log", log, pattern="never", interval=0.01)
     first = watch.cursor
     append(log, "quiet\n")
     await eventually(lambda: watch.cursor != first)
-    later = await daemon.watch("log", log, quiet=0.1)
+    later = await sensing.watch("log", log, quiet=0.1)
     await later.sees(lambda seen: isinstance(seen, Silence))
     assert watch.seen == [Following("following")] * 2
 
 
 @native_only
-async def test_a_hundred_watches_on_one_log_share_its_reads(daemon, log, monkeypatch):
-    watches = [await daemon.watch("log", log, pattern=f"^w{n}$") for n in range(100)]
+async def test_a_hundred_watches_on_one_log_share_its_reads(sensing, log, monkeypatch):
+    watches = [await sensing.watch("log", log, pattern=f"^w{n}$") for n in range(100)]
     reads, read_at = [], line_file.read_at
     monkeypatch.setattr(line_file, "read_at", lambda *args: reads.append(args) or read_at(*args))
     watches.pop().probe.close()
@@ -296,9 +332,9 @@ async def test_a_hundred_watches_on_one_log_share_its_reads(daemon, log, monkeyp
 
 @native_only
 @pytest.mark.parametrize("kind", ["log", "file"])
-async def test_a_runaway_pattern_breaks_only_its_own_watch(daemon, log, kind):
-    runaway = await daemon.watch(kind, log, pattern=r"^(?=a)(a|aa)+\1$")
-    plain = await daemon.watch(kind, log, pattern="ERROR")
+async def test_a_runaway_pattern_breaks_only_its_own_watch(sensing, log, kind):
+    runaway = await sensing.watch(kind, log, pattern=r"^(?=a)(a|aa)+\1$")
+    plain = await sensing.watch(kind, log, pattern="ERROR")
     append(log, "a" * 200 + "!\nERROR new\n")
     await plain.hears("ERROR new")
     await runaway.sees(lambda seen: isinstance(seen, Broken))

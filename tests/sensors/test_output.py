@@ -16,7 +16,7 @@ from wakeful.core.settings import Settings
 from wakeful.core.spec import RUN_COMMAND, Shell
 from wakeful.sensors.output import discard_orphans
 
-daemon = files.daemon
+sensing = files.sensing
 GATE = "until [ -e go ]; do sleep 0.01; done"
 
 
@@ -24,12 +24,12 @@ async def end_of(watch):
     return await watch.sees(lambda seen: isinstance(seen, Exit))
 
 
-def spool_of(daemon, watch):
-    return daemon.home / "spool" / str(watch.key)
+def spool_of(sensing, watch):
+    return sensing.home / "spool" / str(watch.key)
 
 
-async def pids_of(daemon, watch):
-    path = spool_of(daemon, watch) / "pids"
+async def pids_of(sensing, watch):
+    path = spool_of(sensing, watch) / "pids"
     await eventually(path.exists, "the command to start")
     return [int(word) for word in path.read_text().split()]
 
@@ -47,34 +47,34 @@ def small_spool(monkeypatch):
     monkeypatch.setattr("wakeful.sensors.sources.stream.BATCH_SECONDS", 0.01)
 
 
-async def test_the_end_is_told_once_with_code_duration_and_last_lines(daemon, tmp_path):
+async def test_the_end_is_told_once_with_code_duration_and_last_lines(sensing, tmp_path):
     command = "pwd; sleep 0.05; echo boom >&2; printf DONE; exit 3"
-    watch = await daemon.watch("output", command, pattern="DONE", cwd=str(tmp_path))
+    watch = await sensing.watch("output", command, pattern="DONE", cwd=str(tmp_path))
     end = await end_of(watch)
     assert watch.seen[0] == Following("running")
     assert (end.code, end.signal, end.tail) == (3, None, (str(tmp_path), "boom", "DONE"))
     assert end.duration >= 0.05
     assert watch.lines == ["DONE"]
     watch.probe.check()
-    await end_of(await daemon.watch("output", "true"))
+    await end_of(await sensing.watch("output", "true"))
     assert [seen for seen in watch.seen if isinstance(seen, Exit)] == [end]
 
 
 @native_only
-async def test_a_signal_is_told_by_name_and_does_not_reach_the_keeper(daemon):
-    end = await end_of(await daemon.watch("output", "kill -TERM 0"))
+async def test_a_signal_is_told_by_name_and_does_not_reach_the_keeper(sensing):
+    end = await end_of(await sensing.watch("output", "kill -TERM 0"))
     assert (end.code, end.signal) == (None, "SIGTERM")
 
 
 @native_only
-async def test_nothing_runs_until_the_watch_is_stored(daemon, tmp_path):
+async def test_nothing_runs_until_the_watch_is_stored(sensing, tmp_path):
     watch = Watch("output", "touch ran", cwd=str(tmp_path))
     waiting = []
     watch.when_stored = waiting.append
-    watch.probe = daemon.sensors.start(watch)
+    watch.probe = sensing.sensors.start(watch)
     await watch.looks()
     await watch.looks()
-    assert os.listdir(spool_of(daemon, watch)) == []
+    assert os.listdir(spool_of(sensing, watch)) == []
     assert len(waiting) == 1
     waiting[0]()
     assert (await end_of(watch)).code == 0
@@ -83,12 +83,12 @@ async def test_nothing_runs_until_the_watch_is_stored(daemon, tmp_path):
 
 
 @native_only
-async def test_a_missing_folder_or_shell_refuses_the_watch(daemon, tmp_path):
-    watch = await daemon.watch("output", "true", cwd=str(tmp_path / "nowhere"))
+async def test_a_missing_folder_or_shell_refuses_the_watch(sensing, tmp_path):
+    watch = await sensing.watch("output", "true", cwd=str(tmp_path / "nowhere"))
     assert watch.seen == [Broken(f"workdir: {tmp_path}/nowhere is not a folder")]
     watch = Watch("output", "true")
     watch.shell = None
-    daemon.sensors.start(watch).check()
+    sensing.sensors.start(watch).check()
     assert "shell is not known" in watch.seen[0].reason
 
 
@@ -105,50 +105,50 @@ async def test_a_missing_folder_or_shell_refuses_the_watch(daemon, tmp_path):
         ),
     ],
 )
-async def test_the_command_runs_through_its_owners_shell(daemon, argv, command, code, said):
+async def test_the_command_runs_through_its_owners_shell(sensing, argv, command, code, said):
     watch = Watch("output", command)
     watch.shell = Shell(argv, {"PATH": os.environ["PATH"], "A": "b"})
-    watch.probe = daemon.sensors.start(watch)
-    daemon.watches.append(watch)
+    watch.probe = sensing.sensors.start(watch)
+    sensing.watches.append(watch)
     watch.probe.check()
     end = await end_of(watch)
     assert said in end.tail[0]
     assert end.code == code
 
 
-async def test_a_command_that_ends_while_the_daemon_is_down_loses_nothing(daemon, tmp_path):
-    watch = await daemon.watch("output", f"echo a; {GATE}; echo b; exit 4", cwd=str(tmp_path))
+async def test_a_command_that_ends_while_the_daemon_is_down_loses_nothing(sensing, tmp_path):
+    watch = await sensing.watch("output", f"echo a; {GATE}; echo b; exit 4", cwd=str(tmp_path))
     await watch.hears("a")
-    keeper, _ = await pids_of(daemon, watch)
-    await daemon.stop()
+    keeper, _ = await pids_of(sensing, watch)
+    await sensing.stop()
     (tmp_path / "go").touch()
     await eventually(lambda: not alive(keeper))
-    await daemon.start()
+    await sensing.start()
     assert (await end_of(watch)).code == 4
     assert watch.lines == ["a", "b"]
 
 
-async def test_a_full_spool_holds_the_command_up_and_no_line_is_lost(daemon, tmp_path, small_spool):
-    watch = await daemon.watch("output", f"{GATE}; seq 1500000", pattern="000$", cwd=str(tmp_path))
-    _, command = await pids_of(daemon, watch)
-    await daemon.stop()
+async def test_a_full_spool_holds_the_command_up_and_no_line_is_lost(sensing, tmp_path, small_spool):
+    watch = await sensing.watch("output", f"{GATE}; seq 1500000", pattern="000$", cwd=str(tmp_path))
+    _, command = await pids_of(sensing, watch)
+    await sensing.stop()
     (tmp_path / "go").touch()
-    await eventually((spool_of(daemon, watch) / "3").exists)
+    await eventually((spool_of(sensing, watch) / "3").exists)
     assert alive(command)
-    assert not (spool_of(daemon, watch) / "4").exists()
-    await daemon.start()
+    assert not (spool_of(sensing, watch) / "4").exists()
+    await sensing.start()
     await watch.hears("200000")
     if not isinstance(watch.seen[-1], Exit):
-        await daemon.stop()
-        await daemon.start()
+        await sensing.stop()
+        await sensing.start()
     end = await end_of(watch)
     assert watch.lines == [str(n) for n in range(1000, 1500001, 1000)]
     assert end.tail == tuple(str(n) for n in range(1499981, 1500001))
 
 
 @native_only
-async def test_output_that_never_matches_or_ends_a_line_is_passed_over(daemon, small_spool):
-    watch = await daemon.watch(
+async def test_output_that_never_matches_or_ends_a_line_is_passed_over(sensing, small_spool):
+    watch = await sensing.watch(
         "output", "head -c 9000000 /dev/zero | tr '\\0' x", pattern="y", settings=Settings()
     )
     end = await end_of(watch)
@@ -156,10 +156,10 @@ async def test_output_that_never_matches_or_ends_a_line_is_passed_over(daemon, s
     assert len("".join(end.tail).encode()) <= 4096
 
 
-async def test_a_dead_keeper_means_lost_and_its_command_can_still_be_ended(daemon):
-    watch = await daemon.watch("output", "echo up; sleep 300")
+async def test_a_dead_keeper_means_lost_and_its_command_can_still_be_ended(sensing):
+    watch = await sensing.watch("output", "echo up; sleep 300")
     await watch.hears("up")
-    keeper, command = await pids_of(daemon, watch)
+    keeper, command = await pids_of(sensing, watch)
     os.kill(keeper, signal.SIGKILL)
     await eventually(lambda: not alive(keeper))
     end = await end_of(watch)
@@ -171,12 +171,12 @@ async def test_a_dead_keeper_means_lost_and_its_command_can_still_be_ended(daemo
 @native_only
 @pytest.mark.parametrize("spool_survives", [True, False])
 async def test_after_a_reboot_it_is_lost_and_a_stranger_with_its_pid_is_spared(
-    daemon, tmp_path, spool_survives
+    sensing, tmp_path, spool_survives
 ):
-    watch = await daemon.watch("output", "echo run >> runs; echo up; exec sleep 300", cwd=str(tmp_path))
+    watch = await sensing.watch("output", "echo run >> runs; echo up; exec sleep 300", cwd=str(tmp_path))
     await watch.hears("up")
-    pids, spool = await pids_of(daemon, watch), spool_of(daemon, watch)
-    await daemon.stop()
+    pids, spool = await pids_of(sensing, watch), spool_of(sensing, watch)
+    await sensing.stop()
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
     await eventually(lambda: not any(map(alive, pids)))
@@ -187,7 +187,7 @@ async def test_after_a_reboot_it_is_lost_and_a_stranger_with_its_pid_is_spared(
                 os.utime(path, (1000, 1000))
             if not spool_survives:
                 shutil.rmtree(spool)
-            await daemon.start()
+            await sensing.start()
             end = await end_of(watch)
             await watch.probe.discard()
             assert stranger.poll() is None
@@ -197,20 +197,20 @@ async def test_after_a_reboot_it_is_lost_and_a_stranger_with_its_pid_is_spared(
 
 
 @native_only
-async def test_discarding_ends_a_whole_group_that_ignores_term(daemon):
-    watch = await daemon.watch("output", 'trap "" TERM; sleep 300 & echo $!; wait')
+async def test_discarding_ends_a_whole_group_that_ignores_term(sensing):
+    watch = await sensing.watch("output", 'trap "" TERM; sleep 300 & echo $!; wait')
     await eventually(lambda: watch.lines)
-    pids = [*await pids_of(daemon, watch), int(watch.lines[0])]
+    pids = [*await pids_of(sensing, watch), int(watch.lines[0])]
     watch.probe.close()
     assert all(map(alive, pids))
     await watch.probe.discard()
     assert not any(map(alive, pids))
-    assert not spool_of(daemon, watch).exists()
+    assert not spool_of(sensing, watch).exists()
 
 
 @native_only
-async def test_a_child_left_behind_neither_delays_the_end_nor_outlives_the_watch(daemon):
-    watch = await daemon.watch("output", "sleep 300 & echo $!")
+async def test_a_child_left_behind_neither_delays_the_end_nor_outlives_the_watch(sensing):
+    watch = await sensing.watch("output", "sleep 300 & echo $!")
     end = await end_of(watch)
     await watch.probe.discard()
     assert end.code == 0
@@ -218,8 +218,8 @@ async def test_a_child_left_behind_neither_delays_the_end_nor_outlives_the_watch
 
 
 @native_only
-async def test_a_watch_cancelled_as_it_starts_leaves_nothing(daemon, tmp_path):
-    watch = await daemon.watch("output", "sleep 300", cwd=str(tmp_path))
+async def test_a_watch_cancelled_as_it_starts_leaves_nothing(sensing, tmp_path):
+    watch = await sensing.watch("output", "sleep 300", cwd=str(tmp_path))
     await asyncio.sleep(0)
     watch.probe.close()
     await watch.probe.discard()
@@ -227,19 +227,19 @@ async def test_a_watch_cancelled_as_it_starts_leaves_nothing(daemon, tmp_path):
 
 
 @native_only
-async def test_spools_without_a_watch_are_discarded(daemon):
-    kept, orphan = [await daemon.watch("output", "sleep 300") for _ in range(2)]
-    pids = [(await pids_of(daemon, watch))[1] for watch in (kept, orphan)]
+async def test_spools_without_a_watch_are_discarded(sensing):
+    kept, orphan = [await sensing.watch("output", "sleep 300") for _ in range(2)]
+    pids = [(await pids_of(sensing, watch))[1] for watch in (kept, orphan)]
     orphan.probe.close()
-    await discard_orphans(daemon.context, {kept.key})
+    await discard_orphans(sensing.context, {kept.key})
     assert list(map(alive, pids)) == [True, False]
-    assert os.listdir(daemon.home / "spool") == [str(kept.key)]
+    assert os.listdir(sensing.home / "spool") == [str(kept.key)]
 
 
 @native_only
-async def test_a_progress_bar_can_match_before_its_line_ends(daemon, tmp_path):
+async def test_a_progress_bar_can_match_before_its_line_ends(sensing, tmp_path):
     command = f"printf '\\r%s%%' $(seq 10000); printf '\\r100%% done'; {GATE}"
-    watch = await daemon.watch("output", command, pattern="done", cwd=str(tmp_path))
+    watch = await sensing.watch("output", command, pattern="done", cwd=str(tmp_path))
     await watch.hears("100% done")
     (tmp_path / "go").touch()
     assert (await end_of(watch)).tail == ("100% done",)
@@ -247,6 +247,6 @@ async def test_a_progress_bar_can_match_before_its_line_ends(daemon, tmp_path):
 
 
 @native_only
-async def test_a_command_that_hangs_is_silent(daemon):
-    watch = await daemon.watch("output", "sleep 300", quiet=0.05)
+async def test_a_command_that_hangs_is_silent(sensing):
+    watch = await sensing.watch("output", "sleep 300", quiet=0.05)
     assert (await watch.sees(lambda seen: isinstance(seen, Silence))).seconds >= 0.05

@@ -33,7 +33,7 @@ class Watch(Recorder):
         return await self.sees(bool, after=count)
 
 
-class Daemon:
+class Sensing:
     """The sensors of one state folder, which can be stopped and started."""
 
     def __init__(self, home, portable):
@@ -76,13 +76,13 @@ class Daemon:
 
 
 @pytest.fixture(params=["native", "portable"])
-async def daemon(request, tmp_path):
-    daemon = Daemon(tmp_path / "home", portable=request.param == "portable")
-    yield daemon
-    await daemon.end()
+async def sensing(request, tmp_path):
+    sensing = Sensing(tmp_path / "home", portable=request.param == "portable")
+    yield sensing
+    await sensing.end()
 
 
-native_only = pytest.mark.parametrize("daemon", ["native"], indirect=True)
+native_only = pytest.mark.parametrize("sensing", ["native"], indirect=True)
 
 
 def append(path, data):

@@ -19,7 +19,7 @@ from wakeful.core.observation import Blind, Broken, Snapshot
 from wakeful.sensors.sources.file_events import FileEvents
 from wakeful.sensors.sources.inotify import Inotify
 
-daemon = files.daemon
+sensing = files.sensing
 KINDS = pytest.mark.parametrize(("kind", "pattern"), [("file", None), ("file", "x"), ("log", None)])
 
 
@@ -36,8 +36,8 @@ def kernel_watches():
 
 
 @native_only
-async def test_an_overflowing_queue_loses_nothing(daemon, tmp_path, caplog):
-    watch = await daemon.watch("file", tmp_path / "target")
+async def test_an_overflowing_queue_loses_nothing(sensing, tmp_path, caplog):
+    watch = await sensing.watch("file", tmp_path / "target")
     with open(tmp_path / "a", "wb", buffering=0) as a, open(tmp_path / "b", "wb", buffering=0) as b:
         for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 1):
             a.write(b"x")
@@ -49,26 +49,26 @@ async def test_an_overflowing_queue_loses_nothing(daemon, tmp_path, caplog):
 
 @native_only
 @pytest.mark.parametrize(("call", "number"), [("__init__", errno.EMFILE), ("_add", errno.ENOSPC)])
-async def test_at_a_limit_it_polls_says_so_and_recovers(daemon, tmp_path, monkeypatch, call, number):
+async def test_at_a_limit_it_polls_says_so_and_recovers(sensing, tmp_path, monkeypatch, call, number):
     # The real limits belong to the whole user, so reaching them would disturb other tests.
     def refuse(*_):
         raise OSError(number, os.strerror(number))
 
     with monkeypatch.context() as patch:
         patch.setattr(Inotify, call, refuse)
-        file, log = await daemon.watch("file", tmp_path / "f"), await daemon.watch("log", tmp_path / "f")
-        assert "2 paths get no file events" in daemon.context.warnings["file events"]
+        file, log = await sensing.watch("file", tmp_path / "f"), await sensing.watch("log", tmp_path / "f")
+        assert "2 paths get no file events" in sensing.context.warnings["file events"]
         append(tmp_path / "f", "line\n")
         await file.sees(is_up)
         await log.hears("line")
-    daemon.context.shared(FileEvents).sweep()
-    await eventually(lambda: not daemon.context.warnings)
+    sensing.context.shared(FileEvents).sweep()
+    await eventually(lambda: not sensing.context.warnings)
 
 
 @native_only
-async def test_a_folder_takes_one_kernel_watch_and_gives_it_back(daemon, tmp_path):
+async def test_a_folder_takes_one_kernel_watch_and_gives_it_back(sensing, tmp_path):
     before = kernel_watches()
-    watches = [await daemon.watch("file", tmp_path / str(n)) for n in range(200)]
+    watches = [await sensing.watch("file", tmp_path / str(n)) for n in range(200)]
     assert kernel_watches() - before <= len(tmp_path.parts)
     (tmp_path / "77").touch()
     await watches[77].sees(is_up)
@@ -79,21 +79,21 @@ async def test_a_folder_takes_one_kernel_watch_and_gives_it_back(daemon, tmp_pat
 
 
 @native_only
-async def test_running_out_of_descriptors_loses_no_line(daemon, tmp_path):
+async def test_running_out_of_descriptors_loses_no_line(sensing, tmp_path):
     logs = [tmp_path / f"{n}.log" for n in range(60)]
     for log in logs:
         log.write_text("start\n")
-    await daemon.watch("log", logs[0])
+    await sensing.watch("log", logs[0])
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (len(os.listdir("/proc/self/fd")) + 20, limits[1]))
     try:
-        watches = [await daemon.watch("log", log) for log in logs]
+        watches = [await sensing.watch("log", log) for log in logs]
         for log in logs:
             append(log, "old\n")
             log.rename(f"{log}.1")
             append(log, "new\n")
         assert [await watch.hears("new") for watch in watches] == [["old", "new"]] * 60
-        assert "open files" in daemon.context.warnings
+        assert "open files" in sensing.context.warnings
     finally:
         resource.setrlimit(resource.RLIMIT_NOFILE, limits)
 
@@ -111,15 +111,15 @@ def without_privilege():
 
 
 @native_only
-async def test_no_permission_is_not_absence_and_costs_no_line(daemon, tmp_path):
-    await daemon.watch("log", tmp_path / "loads the modules")
-    await daemon.watch("file", tmp_path / "loads the modules", pattern="x")
+async def test_no_permission_is_not_absence_and_costs_no_line(sensing, tmp_path):
+    await sensing.watch("log", tmp_path / "loads the modules")
+    await sensing.watch("file", tmp_path / "loads the modules", pattern="x")
     with without_privilege(), tempfile.TemporaryDirectory(dir="/tmp") as folder:
         path = Path(folder, "f")
-        early = await daemon.watch("log", path)
+        early = await sensing.watch("log", path)
         with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0), "w") as writer:
             writer.write("line\n")
-        file, late = await daemon.watch("file", path), await daemon.watch("log", path)
+        file, late = await sensing.watch("file", path), await sensing.watch("log", path)
         assert file.seen[0] == Blind(f"cannot read {path}: Permission denied")
         assert late.seen[0] == Broken(f"cannot read {path}: Permission denied")
         await early.sees(lambda seen: isinstance(seen, Blind))
@@ -129,14 +129,14 @@ async def test_no_permission_is_not_absence_and_costs_no_line(daemon, tmp_path):
 
 
 @KINDS
-async def test_an_agents_watch_stays_out_of_the_kernels_folders_and_ours(daemon, tmp_path, kind, pattern):
-    (daemon.home / "state").write_text("x\n")
-    (tmp_path / "link").symlink_to(daemon.home / "state")
+async def test_an_agents_watch_stays_out_of_the_kernels_folders_and_ours(sensing, tmp_path, kind, pattern):
+    (sensing.home / "state").write_text("x\n")
+    (tmp_path / "link").symlink_to(sensing.home / "state")
     (tmp_path / "home-like").write_text("x\n")
-    for path in "/proc/uptime", "/dev/null", "/sys", daemon.home / "absent", tmp_path / "link":
-        [seen] = (await daemon.watch(kind, path, pattern=pattern, guarded=True)).seen
+    for path in "/proc/uptime", "/dev/null", "/sys", sensing.home / "absent", tmp_path / "link":
+        [seen] = (await sensing.watch(kind, path, pattern=pattern, guarded=True)).seen
         assert "an agent's watch may not read" in seen.reason
-    watch = await daemon.watch(kind, tmp_path / "home-like", pattern=pattern, guarded=True)
+    watch = await sensing.watch(kind, tmp_path / "home-like", pattern=pattern, guarded=True)
     assert not isinstance(watch.seen[0], Broken)
     os.replace(tmp_path / "link", tmp_path / "home-like")
     assert isinstance(await watch.sees(bool, after=1), Broken)
@@ -144,7 +144,7 @@ async def test_an_agents_watch_stays_out_of_the_kernels_folders_and_ours(daemon,
 
 HUNG_MOUNT = """
 import asyncio, ctypes, os, pathlib, sys
-from tests.support.files import Daemon, append
+from tests.support.files import Sensing, append
 from wakeful.sensors.sources import lookout
 
 async def main(folder, portable):
@@ -154,13 +154,13 @@ async def main(folder, portable):
     if ctypes.CDLL(None).mount(b"silent", bytes(folder / "mount"), b"fuse.silent", 0, options):
         sys.exit(77)
     lookout.HUNG_SECONDS = 0.05
-    daemon = Daemon(folder / "home", portable)
+    sensing = Sensing(folder / "home", portable)
     for kind, name in ("file", "mount/f"), ("log", "mount/f"), ("file", "link"):
-        print((await daemon.watch(kind, folder / name, guarded=True)).seen[0].reason)
-    healthy = await daemon.watch("log", folder / "f")
+        print((await sensing.watch(kind, folder / name, guarded=True)).seen[0].reason)
+    healthy = await sensing.watch("log", folder / "f")
     append(folder / "f", "heard\\n")
     print(*await healthy.hears("heard"))
-    await daemon.end()
+    await sensing.end()
 
 asyncio.run(main(pathlib.Path(sys.argv[1]), sys.argv[2] == "True"))
 """
@@ -178,9 +178,9 @@ def test_a_mount_that_never_answers_holds_up_nothing_else(tmp_path, pytestconfig
     assert (run.stdout.count("does not answer"), run.stdout.split()[-1:], run.stderr) == (3, ["heard"], "")
 
 
-async def test_a_remote_folder_is_polled_from_a_thread(daemon, tmp_path, monkeypatch):
+async def test_a_remote_folder_is_polled_from_a_thread(sensing, tmp_path, monkeypatch):
     monkeypatch.setattr("wakeful.sensors.sources.mounts.Mounts._table", lambda _: [(str(tmp_path), "nfs4")])
-    file, log = await daemon.watch("file", tmp_path / "f"), await daemon.watch("log", tmp_path / "f")
+    file, log = await sensing.watch("file", tmp_path / "f"), await sensing.watch("log", tmp_path / "f")
     for line in "one", "two":
         append(tmp_path / "f", line + "\n")
         await log.hears(line)

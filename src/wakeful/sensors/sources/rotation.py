@@ -4,6 +4,9 @@ import contextlib
 import functools
 import os
 import re
+import stat
+import time
+from bisect import bisect_left
 from collections.abc import Collection
 
 from wakeful.sensors.sources.line_file import LineFile, Place
@@ -25,15 +28,22 @@ class Siblings:
 
     @functools.cached_property
     def _files(self) -> dict[str, os.stat_result]:
-        alike = re.compile(re.escape(os.path.splitext(self._name)[0]) + r"[._~-]").match
         files = {}
-        with contextlib.suppress(*ABSENT, PermissionError), os.scandir(self._folder) as entries:
-            for entry in entries:
-                name = entry.name
-                if (alike(name) or entry.inode() in self._inodes) and name != self._name:
-                    with contextlib.suppress(*ABSENT):
-                        if entry.is_file(follow_symlinks=False) and not name.endswith(COMPRESSED):
-                            files[name] = os.stat(entry.path)
+        with contextlib.suppress(*ABSENT, PermissionError):
+            changed_at = os.stat(self._folder).st_mtime_ns
+            settled = time.time_ns() - changed_at > TICK_NS
+            names, by_inode = _list(self._folder, changed_at if settled else time.time_ns())
+            wanted = {by_inode[inode] for inode in self._inodes if inode in by_inode}
+            stem = os.path.splitext(self._name)[0]
+            for mark in "._~-":
+                wanted.update(
+                    names[bisect_left(names, stem + mark) : bisect_left(names, stem + chr(ord(mark) + 1))]
+                )
+            for name in wanted - {self._name}:
+                with contextlib.suppress(*ABSENT):
+                    status = os.lstat(os.path.join(self._folder, name))
+                    if stat.S_ISREG(status.st_mode) and not name.endswith(COMPRESSED):
+                        files[name] = status
         return files
 
     def name_of(self, inode: int) -> str | None:
@@ -88,6 +98,14 @@ class Siblings:
         except (*ABSENT, PermissionError, Refused):
             return None
         return LineFile(fd, Place(status.st_ino, status.st_ino))
+
+
+@functools.lru_cache(maxsize=4)
+def _list(folder: str, version: int) -> tuple[list[str], dict[int, str]]:
+    """Sorted names, and names by inode. Kept, so that many logs in one folder need one listing."""
+    with os.scandir(folder) as entries:
+        inodes = {entry.name: entry.inode() for entry in entries}
+    return sorted(inodes), {inode: name for name, inode in inodes.items()}
 
 
 def _age(name: str) -> list[int]:

@@ -136,7 +136,7 @@ class Tail:
             with contextlib.suppress(*ABSENT):
                 status = os.stat(self._path)
             place = self._current.place
-            if status and status.st_ino == place.inode and (place.offset or not self._folder_changed()):
+            if status and status.st_ino == place.inode and (place.offset or not self._may_have_rotated()):
                 self._since = now
                 return status
         before, fresh = self.position, None
@@ -156,6 +156,13 @@ class Tail:
             raise
         self._current, self._parked, self._since = fresh, None, now
         return status if fresh else None
+
+    def _may_have_rotated(self) -> bool:
+        """With nothing read yet, no content shows that a rotation came and went.
+
+        Only numbered rotations follow each other fast enough to fall between two looks of one daemon.
+        """
+        return bool(self._parked or os.path.exists(self._path + ".1")) and self._folder_changed()
 
     def _folder_changed(self, margin: int = TICK_NS) -> bool:
         """Whether a search for rotated files is worth its cost."""
@@ -196,8 +203,7 @@ class Tail:
                 fresh.place = place
         if place and not (fresh and fresh.place == place):
             self._succeed(place, fresh, size, siblings)
-        elif not (place and place.offset) and self._folder_changed():
-            # With nothing read yet, there is no content to show that a rotation came and went.
+        elif not (place and place.offset) and self._may_have_rotated():
             self._rotated += siblings.later(None, self._taken(), fresh.opening() if fresh else b"")
         for file in self._rotated:
             file.place = file.place._replace(opening=file.place.opening or file.opening())
