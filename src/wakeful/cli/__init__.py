@@ -27,6 +27,7 @@ COMMANDS = {
     "start": "daemon:start",
     "status": "daemon:status",
     "stop": "daemon:stop",
+    "agent": "agent:agent",
 }
 
 

@@ -7,8 +7,11 @@ from wakeful.core.delivery import Outcome, Retry, Withdrawn
 from wakeful.core.hosting import Presence, Wake
 from wakeful.core.session import Session
 from wakeful.engine.engine import Engine
-from wakeful.hosts.dsh import wire
+from wakeful.hosts.dsh import standing, wire
+from wakeful.hosts.dsh.homes import Homes
+from wakeful.hosts.dsh.jobs import Jobs
 from wakeful.hosts.dsh.lifetimes import Lifetimes
+from wakeful.hosts.dsh.private import PrivateHosts
 from wakeful.hosts.dsh.process import HOST, Process
 from wakeful.hosts.dsh.survey import Survey
 from wakeful.hosts.link import Hub, RelayError
@@ -25,7 +28,11 @@ class Dsh:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.processes: list[Process] = []
+        self.homes = Homes(engine.store)
         self.survey = Survey(self)
+        self.jobs = Jobs(self)
+        self._private = PrivateHosts(self)
+        engine.config.on_change(engine.poke)  # `resumeWhenClosed` changes presence
         self._lifetimes = Lifetimes(
             engine, lambda token: any(p.link.process == token for p in self.processes)
         )
@@ -36,6 +43,11 @@ class Dsh:
 
     def join(self, process: Process) -> None:
         self.processes.append(process)
+        self.homes.note(process)
+        if process.is_private:
+            self.engine.spawn(self._private.supervise(process, process.only))
+        else:
+            self._private.keyless.clear()
 
     def leave(self, process: Process) -> None:
         if process in self.processes:
@@ -46,16 +58,31 @@ class Dsh:
 
     def note_loaded(self, process: Process, session_id: str) -> None:
         self._lifetimes.loaded(process.link, session_id)
+        self.jobs.loaded(session_id)
+        if not process.is_private and session_id not in process.arming:
+            task = process.arming[session_id] = self.engine.spawn(
+                standing.arm(self.engine, process, session_id)
+            )
+            task.add_done_callback(lambda _: process.arming.pop(session_id))
 
     def holder(self, session_id: str) -> Process | None:
         return next((process for process in self.processes if session_id in process.loaded), None)
 
+    def taker(self, session: Session) -> Process | None:
+        """The process that has the session, else one that can revive it, by choice in the same profile."""
+        able = [
+            p for p in self.processes if p.revives and p.home == session.home and p.only in ("", session.id)
+        ]
+        nearest = min(able, key=lambda p: (p.is_private, p.profile != session.profile), default=None)
+        return self.holder(session.id) or nearest
+
     def presence(self, session: Session) -> Presence:
-        if any(session.id in process.archived for process in self.processes):
+        home = self.homes.get(session.home)
+        if (home and session.id in home.archived) or session.id in self._private.keyless:
             return "held"
         if holder := self.holder(session.id):
             return "idle" if holder.loaded[session.id] == "idle" else "busy"
-        return "dormant" if self._taker(session) else "closed"
+        return "dormant" if self.taker(session) or self._private.may_start(session) else "closed"
 
     async def offer(self, session: Session, wake: Wake) -> Outcome:
         answer = await self._ask("offer", session, wake)
@@ -67,15 +94,15 @@ class Dsh:
             return answer
         return Withdrawn() if answer.outcome == "absent" else answer.meaning()
 
-    def _taker(self, session: Session) -> Process | None:
-        """The process that has the session, else one that can revive it, by choice in the same profile."""
-        able = [process for process in self.processes if process.revives and process.home == session.home]
-        return self.holder(session.id) or min(able, key=lambda p: p.profile != session.profile, default=None)
-
     async def _ask(self, method: str, session: Session, wake: Wake) -> wire.Answer | Retry:
-        if (process := self._taker(session)) is None:
-            return Retry("dsh is not running")
+        process: Process | Retry | None = self.taker(session)
+        if process is None and self._private.may_start(session):
+            process = await self._private.start(session, wake)
+        if not isinstance(process, Process):
+            return process or Retry("dsh is not running")
         try:
+            if process.is_private and (refusal := await self._private.check_key(process, session, wake)):
+                return refusal
             answer = await process.link.ask(method, wire.Answer, session=session.id, wake=wake)
         except RelayError as error:
             return Retry(f"dsh could not take it: {error}")

@@ -80,7 +80,11 @@ class Lifetimes:
         engine.hear(session_id, HostLost())
         for watch in engine.watches.of(session_id):
             watch.alias = ""
-            if isinstance(watch, StreamWatch) and watch.spec.kind == "output" and not watch.spec.detach:
+            if not isinstance(watch, StreamWatch) or watch.spec.kind != "output" or watch.spec.detach:
+                continue
+            if watch.spec.standing and not (watch.session and engine.wakes.pending(watch.session)):
+                engine.watches.end(watch)  # the session's next dsh arms it again, so there is nothing to tell
+            else:
                 end = Exit(engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
                 watch.finish(end, ENDED_WITH_DSH[watch.settings.locale])
 

@@ -15,7 +15,9 @@ from wakeful.core.errors import BadInput, WakefulError
 from wakeful.core.settings import Settings
 from wakeful.core.spec import RUN_COMMAND, Shell
 from wakeful.core.variables import passed_on
+from wakeful.engine.watch import Watch
 from wakeful.hosts.dsh import wire
+from wakeful.hosts.dsh.resident import Resident
 from wakeful.hosts.link import Link, State
 
 if TYPE_CHECKING:
@@ -30,6 +32,12 @@ NOT_FOR_SUBAGENTS = (
     "A subagent cannot use watches: it ends with its task, so nothing could wake it. "
     "Tell the agent that started you what to watch."
 )
+NOBODY = "Nobody is there to answer: this session runs unattended. Decide yourself, or say what you need."
+
+
+def profile_key(home: str, name: str) -> str:
+    """Two homes may each have a profile of this name, and the key must fit in a header."""
+    return quote(os.path.join(os.path.realpath(home), "profiles", name))
 
 
 class Process:
@@ -39,12 +47,16 @@ class Process:
         self.link = link
         self.hello = hello
         self.home = os.path.realpath(os.path.join(hello.cwd, os.path.expanduser(hello.home)))
-        # Two homes may each have a profile of this name, and it must fit in a header.
-        self.profile = quote(os.path.join(self.home, "profiles", hello.profile))
+        self.profile = profile_key(self.home, hello.profile)
         self.revives = False  # it can load any session of its home
         self.url = ""
         self.archived: frozenset[str] = frozenset()
         self.loaded: dict[str, str] = {}  # session id: "idle" or "running"
+        self.subagents = 0  # at work when an agent last went idle
+        self.is_private = bool(hello.role.session)
+        self.only = hello.role.session  # the one session that it may revive, if Wakeful started it
+        self.arming: dict[str, asyncio.Task[None]] = {}  # by session, while `autoArm` is applied
+        self._resident: Resident | None = None
 
     @property
     def settings(self) -> Settings:
@@ -55,9 +67,10 @@ class Process:
         if row is not None:
             self._engine.config.set_row(self.profile, row)
         if self.link.open:
+            self._house_agent()
             self._dsh.join(self)
             self.update(state)
-        return {"profile": self.profile}
+        return {"profile": self.profile, "nobody": NOBODY}
 
     def update(self, state: State) -> None:
         revived = self.revives
@@ -70,12 +83,17 @@ class Process:
         for session_id, status in _under("status:", state).items():
             self._set_status(session_id, status)
         if state.keys() & {"revives", "archived"}:
+            self._dsh.homes.note(self)
             self._engine.poke()
         if self.revives and not revived:
             self._dsh.survey.everything(self)
 
     def hear(self, event: dict[str, Any]) -> None:
         engine, news = self._engine, msgspec.convert(event, wire.AnyEvent)
+        if self._resident:
+            self._resident.hear(news)
+        if isinstance(news, wire.Idle):
+            self.subagents = news.subagents
         if isinstance(news, wire.Killed):
             if watch := engine.watches.get(news.session, news.watch):
                 engine.watches.end(watch)
@@ -96,8 +114,22 @@ class Process:
         call = msgspec.convert(params, wire.ToolCall)
         if call.subagent:
             raise BadInput(NOT_FOR_SUBAGENTS)
-        result = await self._engine.call_tool(call.session, call.name, call.args, call.call)
-        return result.data | {"text": result.text}
+        remarks = []
+
+        async def make_job(watch: Watch) -> None:
+            if refusal := await self._dsh.jobs.register(watch):
+                remarks.append(
+                    f"It is not a job ({refusal}), so use sentinel_list and sentinel_cancel on it."
+                )
+
+        result = await self._engine.call_tool(
+            call.session, call.name, call.args, call.call, standing=call.standing, on_stream=make_job
+        )
+        return result.data | {"text": "\n".join([result.text, *remarks])}
+
+    async def wait_armed(self, session_id: str) -> None:
+        if task := self.arming.get(session_id):
+            await task
 
     def leave(self) -> None:
         self._dsh.leave(self)
@@ -113,7 +145,7 @@ class Process:
                 shell = Shell(argv, env | PLAIN_TERMINAL | facts.variables, facts.confined)
             else:
                 no_shell = f"{facts.argv[0]} is not on dsh's PATH"
-        links = {"url": self.url, "link": f"{self.url}/#session={quote(session_id)}"} if self.url else {}
+        links = {"url": self.url, "link": f"{self.url}/#session={quote(session_id)}"}
         self._engine.sessions.meet(
             session_id,
             host=HOST,
@@ -124,7 +156,7 @@ class Process:
             shell=shell,
             no_shell=no_shell,
             env=self._variables,
-            extra=session.extra | links,
+            extra=session.extra | (links if self.url and not self.is_private else {}),
         )
 
     @cached_property
@@ -139,6 +171,14 @@ class Process:
             if not before:
                 self._dsh.note_loaded(self, session_id)
         self._engine.poke(session_id)
+
+    def _house_agent(self) -> None:
+        """A `brief` in config.yaml alone starts nothing, or every dsh would run an agent."""
+        in_row = self._engine.config.row(self.profile).get("brief") and self.settings.brief
+        if not self.is_private and (brief := self.hello.role.brief or in_row):
+            self._resident = Resident(self._engine, self, brief)
+            self.only = self._resident.session_id if self.hello.role.brief else ""
+            self._engine.spawn(self._resident.settle_in())
 
     def _read_row(self) -> dict[str, Any] | None:
         from wakeful.hosts.dsh.profiles import own_config

@@ -8,11 +8,20 @@ from wakeful.core import session
 from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
 
 
+class Role(Struct):
+    """Why Wakeful started this dsh, if it did."""
+
+    session: str = ""  # to run one session's wakes
+    brief: str = ""  # to be a long-lived agent
+
+
 class Hello(Struct):
     home: str
     cwd: str
     profile: str
     config: dict[str, Any]
+    program: tuple[str, ...]
+    role: Role
     env: dict[str, str]  # without secrets, but for the desktop bridge's token
 
 
@@ -33,6 +42,7 @@ class Found(Struct):
 class ToolCall(Struct):
     session: str
     subagent: bool
+    standing: bool
     name: str
     args: Any
     call: str
@@ -83,6 +93,7 @@ class Ended(Event):
     cause: str = ""
     ms: float | None = None
     text: str = ""
+    last: str = ""  # the last thing that it said
     tools: tuple[str, ...] = ()
 
     def activity(self) -> session.Activity:

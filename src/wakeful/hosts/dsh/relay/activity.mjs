@@ -8,7 +8,7 @@ import { isSubagent, listen, textOf } from "./host.mjs";
 const TEXT_CHARS = 8000;
 const PARENT_MS = 500; // dsh wakes the parent of a subagent that has ended; this long is left for that
 
-export function reportActivity(ctx, link) {
+export function reportActivity(ctx, link, unattended) {
   const turns = new WeakMap(); // by session, its open turn
   const helpers = new Map(); // by subagent id: its root, and whether it began since the user last spoke
 
@@ -47,7 +47,9 @@ export function reportActivity(ctx, link) {
       for (const helper of helpers.values()) helper.recent &&= helper.root !== session.id;
       link.tell({ type: "spoke", session: session.id });
     } else if (type === "assistant/message" && turn) {
-      turn.text = `${turn.text}\n${textOf(data.message.content)}`.trim().slice(0, TEXT_CHARS);
+      const text = textOf(data.message.content).slice(0, TEXT_CHARS);
+      turn.text = `${turn.text}\n${text}`.trim().slice(0, TEXT_CHARS);
+      turn.last = text || turn.last;
     } else if (type === "tool/call" && turn) {
       turn.tools.add(data.name);
     } else if (type === "turn/end") {
@@ -61,6 +63,7 @@ export function reportActivity(ctx, link) {
         cause: data.reason?.error?.message?.slice(0, TEXT_CHARS) ?? data.reason?.reason?.kind,
         ms: turn && time - turn.time,
         text: turn?.text,
+        last: turn?.last,
         tools: [...(turn?.tools ?? [])],
       });
     }
@@ -70,9 +73,9 @@ export function reportActivity(ctx, link) {
     async function listener(request, next) {
       if (!request.agent) return next();
       const ask = { session: rootOf(request.agent.session), id: randomUUID() };
-      const unattended = link.unattended;
-      link.tell({ type: "asked", ...ask, kind, ...read(request), unattended: Boolean(unattended) });
-      if (unattended) return reject(unattended);
+      const alone = unattended.has(ask.session);
+      link.tell({ type: "asked", ...ask, kind, ...read(request), unattended: alone });
+      if (alone) return reject();
       try {
         return await next();
       } finally {
@@ -93,6 +96,6 @@ export function reportActivity(ctx, link) {
     "user-questions/request",
     "question",
     ({ questions }) => ({ text: questions.map(({ question }) => question).join("\n") }),
-    (why) => Promise.reject(new Error(why)),
+    () => Promise.reject(new Error(link.welcome?.nobody ?? "unattended")),
   );
 }

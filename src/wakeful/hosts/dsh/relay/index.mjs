@@ -6,10 +6,12 @@ import { fileURLToPath } from "node:url";
 
 import { reportActivity } from "./activity.mjs";
 import { warn } from "./host.mjs";
+import { Jobs } from "./jobs.mjs";
 import { describe, Link, withoutSecrets } from "./link.mjs";
 import { forwardRoutes } from "./routes.mjs";
 import { Sessions } from "./sessions.mjs";
-import { registerTools } from "./tools.mjs";
+import { Tools } from "./tools.mjs";
+import { takeRole, Unattended } from "./unattended.mjs";
 import { Wakes } from "./wakes.mjs";
 
 export const name = "wakeful";
@@ -22,25 +24,37 @@ export async function apply(ctx, config) {
   } catch (error) {
     return warn(
       `the \`wakeful\` command is needed (${error.message}). ` +
-        "Install it with `pipx install wakeful` or `uv tool install wakeful`, then restart dsh.",
+        "Install it with `pipx install PATH_TO_THE_CHECKOUT` (or `uv tool install`), then restart dsh.",
     );
   }
+  const role = takeRole();
   const link = new Link(description, "dsh", {
     home: process.env.DSH_HOME?.trim() || join(homedir(), ".dsh"),
     cwd: process.cwd(),
     profile: ctx.get("profileContext")?.name ?? process.argv[process.argv.indexOf("--profile") + 1],
     config: config ?? {},
+    program: process.pkg ? [process.execPath] : [process.execPath, process.argv[1]],
+    role,
     env: { ...withoutSecrets(process.env), DSH_NOTIFY_BRIDGE_TOKEN: process.env.DSH_NOTIFY_BRIDGE_TOKEN },
   });
   const sessions = new Sessions(ctx, link, description.home);
   const wakes = new Wakes(ctx, link);
+  const tools = new Tools(ctx, link, sessions, description.tools);
+  const jobs = new Jobs(ctx, link);
+  const unattended = new Unattended(ctx, role);
   link.handlers = {
     find: (params) => sessions.find(params),
     offer: (params) => wakes.offer(params),
     recall: (params) => wakes.recall(params),
+    arm: (params, signal) => tools.arm(params, signal),
+    jobs: (params) => jobs.sync(params),
+    reside: (params) => unattended.reside(params),
+    hasKey: (params) => unattended.hasKey(params),
+    print: (params) => unattended.print(params),
+    quit: (params) => unattended.quit(params),
+    warn: ({ error }) => warn(error),
   };
-  registerTools(ctx, link, sessions, description.tools);
-  reportActivity(ctx, link);
+  reportActivity(ctx, link, unattended);
   forwardRoutes(ctx, link);
   ctx.effect(() => {
     link.keep();

@@ -149,7 +149,8 @@ export class Link {
     return (await this.#reach(!this.#stopped())).welcome;
   }
 
-  /** One request to the control API. `body` is text or a stream. Gives the response, unread. */
+  /** One request to the control API. `body` is text or a stream. Gives the response, unread.
+   * If that is a 101, its `socket` is the caller's. */
   request(options, body) {
     return new Promise((resolve, reject) => {
       const address = this.#address();
@@ -167,11 +168,14 @@ export class Link {
         rmSync(ticket, { force: true });
         reject(error);
       };
-      request.on("error", fail).on("response", (response) => {
-        response.on("error", () => {});
-        if (existsSync(ticket)) request.destroy(new Error("another program answers at its address"));
-        else resolve(response);
-      });
+      const answered = (response, socket, head) => {
+        (socket ?? response).on("error", () => {});
+        if (head?.length) socket.unshift(head);
+        if (!existsSync(ticket)) return resolve(response);
+        response.socket.destroy();
+        fail(new Error("another program answers at its address"));
+      };
+      request.on("error", fail).on("response", answered).on("upgrade", answered);
       try {
         writeFileSync(ticket, "");
       } catch (error) {

@@ -4,6 +4,7 @@ import { pipeline } from "node:stream/promises";
 
 const PAGES = "/plugins/dsh-sentinel";
 const HOOK = `${PAGES}/hook`; // has a secret of its own
+const LIVE = `${PAGES}/live`; // a WebSocket, since a browser allows few HTTP streams to one host
 const SETTINGS = "/api/dsh-notify-center/settings";
 const OURS = new RegExp(`^(${PAGES}(/[\\w-][\\w.-]*)*/?|${SETTINGS})$`);
 const NOT_PASSED = ["connection", "keep-alive", "transfer-encoding", "upgrade", "expect", "cookie"];
@@ -38,6 +39,33 @@ export function forwardRoutes(ctx, link) {
       }
     }
 
+    const sockets = new Set();
+    async function upgrade(request, socket, head) {
+      sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
+      const decline = (status) => socket.end(`HTTP/1.1 ${status} Refused\r\nconnection: close\r\n\r\n`);
+      const refusal = web.connection.requestRejection(request);
+      if (refusal) return decline(refusal);
+      try {
+        const { profile } = await link.ready();
+        const headers = { ...passed(request.headers), "x-wakeful-profile": profile };
+        const answer = await link.request({
+          path: LIVE + new URL(request.url, "http://dsh").search,
+          headers: { ...headers, connection: "upgrade", upgrade: "websocket" },
+        });
+        if (answer.statusCode !== 101) return decline(answer.resume().statusCode);
+        const lines = Object.entries(answer.headers).map(([name, value]) => `${name}: ${value}\r\n`);
+        socket.write(`HTTP/1.1 101 Switching Protocols\r\n${lines.join("")}\r\n`);
+        answer.socket.write(head);
+        await Promise.race([pipeline(socket, answer.socket), pipeline(answer.socket, socket)]).catch(() => {});
+        answer.socket.destroy();
+        socket.destroy();
+      } catch {
+        decline(503);
+      }
+    }
+
+    web.effect(() => () => sockets.forEach((socket) => socket.destroy()));
+    web.effect(() => web.webServer.registerUpgrade({ path: LIVE, handler: upgrade }));
     web.effect(() => web.webServer.register({ kind: "prefix", path: PAGES, handler }));
     web.effect(() => web.webServer.register({ kind: "exact", path: SETTINGS, handler }));
     link.set("url", `http://127.0.0.1:${web.webServer.port}`);

@@ -2,30 +2,60 @@
 
 import { randomUUID } from "node:crypto";
 
-import { isSubagent, warn } from "./host.mjs";
+import { isSubagent, textOf, warn } from "./host.mjs";
 
-export function registerTools(ctx, link, sessions, tools) {
-  async function execute(name, args, { agent, callId, signal }) {
-    const subagent = isSubagent(agent.session);
-    if (!subagent) await sessions.refresh(agent);
-    // Some models number their calls from zero in every turn.
-    const call = `${callId}:${randomUUID()}`;
-    return link.call("tool", { session: agent.id, subagent, name, args: args ?? {}, call }, signal);
+export class Tools {
+  #ctx;
+  #link;
+  #sessions;
+  #standing = new Set(); // the ids of calls that the settings make, not the model
+
+  constructor(ctx, link, sessions, tools) {
+    this.#ctx = ctx;
+    this.#link = link;
+    this.#sessions = sessions;
+    for (const tool of tools) this.#register(tool);
   }
 
-  for (const tool of tools) {
+  /** Call `watch` for a session as its model would, so that dsh's guards apply. Gives the stream's id. */
+  async arm({ session, args, call }, signal) {
+    const { tools, agents } = this.#ctx;
+    const agent = agents.get(session);
+    if (!agent) throw new Error("the session was closed");
+    // Where the model writes code to call tools, dsh runs only calls that have a parent.
+    const parent = tools.modeFor?.(agent) === "ptc" ? Symbol("wakeful") : undefined;
+    this.#standing.add(call);
     try {
-      ctx.tools.register({
+      const result = await tools.execute({ name: "watch", arguments: args, callId: call, agent, parent, signal });
+      if (result.isError) throw new Error(textOf(result.content));
+      return result.value.id;
+    } finally {
+      this.#standing.delete(call);
+    }
+  }
+
+  #register(tool) {
+    try {
+      this.#ctx.tools.register({
         ...tool,
         output: {
           schema: {},
           render: (_, { text }) => [{ type: "text", text }],
           presentationMeta: (_, { text, ...fields }) => fields,
         },
-        execute: (args, exec) => execute(tool.name, args, exec),
+        execute: (args, exec) => this.#execute(tool.name, args ?? {}, exec),
       });
     } catch (error) {
-      warn(`${tool.name} was not added (${error.message}). \`wakeful install dsh\` switches the old plugins off.`);
+      warn(`${tool.name} was not added (${error.message}). \`wakeful install dsh\` switches old plugins off.`);
     }
+  }
+
+  async #execute(name, args, { agent, callId, signal }) {
+    const subagent = isSubagent(agent.session);
+    const standing = this.#standing.has(callId);
+    if (!subagent) await this.#sessions.refresh(agent);
+    // Some models number their calls from zero in every turn.
+    const call = standing ? callId : `${callId}:${randomUUID()}`;
+    return this.#link.call("tool", { session: agent.id, subagent, standing, name, args, call }, signal);
   }
 }

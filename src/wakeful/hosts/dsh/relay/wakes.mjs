@@ -42,10 +42,12 @@ export class Wakes {
     listen(ctx, "agent/disposed", ({ agent }) => this.#rested(agent));
   }
 
-  async offer({ session, wake }) {
+  /** `typed` is for words that are the person's own. */
+  async offer({ session, wake, typed }) {
     if (this.#archived(session)) return { outcome: "archived" };
     const { agent, ...failure } = await this.#agent(session);
     if (!agent) return failure;
+    if (typed && lookUp(agent, wake.id)) return { outcome: "shown" };
     const known = this.#known(agent, wake.id);
     if (known) return known;
     if (wake.nudges && lookUp(agent, wake.nudges)?.answered) return { outcome: "needless" };
@@ -61,7 +63,9 @@ export class Wakes {
         id: wake.id,
         role: "user",
         content: [{ type: "text", text: wake.text }],
-        source: { kind: SOURCE, form: "notice", summary: wake.summary, cards: wake.cards ?? [] },
+        source: typed
+          ? { kind: "user" }
+          : { kind: SOURCE, form: "notice", summary: wake.summary, cards: wake.cards ?? [] },
       });
     } catch (error) {
       this.#sent.delete(wake.id);
@@ -114,9 +118,9 @@ export class Wakes {
   }
 
   #read(session, event) {
-    if (event.type === "user/message" && event.data.source?.kind === SOURCE) {
+    if (event.type === "user/message" && this.#sent.has(event.data.id)) {
       this.#unanswered.add(session.id);
-      if (this.#sent.has(event.data.id)) this.#settle(event.data.id, this.#confirm(session));
+      this.#settle(event.data.id, this.#confirm(session));
     } else if ((isAnswer(event) || isStop(event)) && this.#unanswered.delete(session.id)) {
       this.#link.tell({ type: "answered", session: session.id, stopped: isStop(event) });
     }

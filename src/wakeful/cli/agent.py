@@ -1,0 +1,46 @@
+"""`wakeful agent`."""
+
+import json
+import os
+import sys
+
+import click
+
+from wakeful.core.errors import WakefulError
+from wakeful.home import Home
+
+BRIEF_CHARS = 20_000  # it travels in one environment variable
+
+
+@click.command()
+@click.option("--brief", required=True, metavar="TEXT", help="The agent's standing task.")
+@click.option("--profile", default="web", show_default=True, help="The dsh profile to run it in.")
+@click.pass_obj
+def agent(home: Home, brief: str, profile: str) -> None:
+    """Run an unattended dsh agent in this folder, with the watches of `autoArm`, and print its journal.
+
+    Started again in the same folder, it goes on in the same session.
+
+    \b
+    Example:
+      wakeful agent --brief "When the log shows an error, find its cause"
+    """
+    from wakeful.hosts.dsh.install_files import Wiring
+    from wakeful.hosts.dsh.install_host import find_build
+    from wakeful.hosts.dsh.profiles import find_home
+
+    if not 0 < len(brief.strip()) <= BRIEF_CHARS:
+        raise click.BadParameter(f"takes 1 to {BRIEF_CHARS} characters", param_hint="--brief")
+    dsh_home = find_home()
+    if (build := find_build()) is None:
+        raise WakefulError("there is no `dsh` on PATH; the extra `wakeful[dsh]` brings one")
+    if Wiring(home, dsh_home).row is None:
+        raise WakefulError(f"Wakeful is not in the dsh at {dsh_home}; run `wakeful install dsh`")
+
+    # This process becomes dsh, so that it takes our signals. Only the journal stays on stdout.
+    journal = os.dup(sys.stdout.fileno())
+    os.set_inheritable(journal, True)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    role = json.dumps({"brief": brief.strip(), "journal": journal}, ensure_ascii=False)
+    argv = [build.program, "--profile", profile, *(["--no-open", "--port", "0"] if profile == "web" else [])]
+    os.execve(build.program, argv, os.environ | {"DSH_HOME": str(dsh_home), "WAKEFUL_ROLE": role})
