@@ -11,7 +11,7 @@ from wakeful.core.errors import WakefulError
 from wakeful.home import Home
 from wakeful.hosts.dsh import profiles
 from wakeful.hosts.dsh.install import install, uninstall
-from wakeful.hosts.dsh.install_files import RELAY
+from wakeful.hosts.dsh.install_files import RELAY, Wiring
 from wakeful.hosts.dsh.patch_file import PatchFile
 
 
@@ -43,6 +43,13 @@ def test_install_can_be_repeated_and_uninstall_restores_the_users_file(dsh_home,
     uninstall(home)
     assert contents(dsh_home) == before
     assert "was not in" in uninstall(home)[0]
+
+
+def test_uninstall_leaves_a_new_home_empty(dsh_home, home):
+    install(home)
+    Wiring(home, dsh_home).set_repair(True)
+    uninstall(home)
+    assert list(dsh_home.iterdir()) == []
 
 
 def test_the_config_of_our_row_outlives_a_move_and_an_uninstall(dsh_home, home):

@@ -19,8 +19,10 @@ def install(home: Home) -> list[str]:
             raise WakefulError(f"Wakeful needs {NEEDED}, but {build.program} is {build.version}")
         lines = _replace_old_plugins(home, dsh_home, wiring)
         wiring = Wiring(home, dsh_home)  # the import may have written to the web profile
+        is_new = bool(wiring.stale_files())
         wiring.add_relay()
         lines.append(f"Wakeful is in every dsh profile, through {wiring.everywhere.path}.")
+        lines += ["If dsh is running, restart it."] if is_new else []
         if build is None:
             return [*lines, f"No `dsh` is on PATH, so its version was not checked. Wakeful needs {NEEDED}."]
         wiring.set_repair(build.page_needs_repair())
@@ -28,7 +30,7 @@ def install(home: Home) -> list[str]:
         lines.append(
             f"The web page of this dsh does not start unaided. A row in {wiring.web.path} repairs it."
         )
-    return [*lines, "If dsh is running, restart it."]
+    return lines
 
 
 def uninstall(home: Home) -> list[str]:

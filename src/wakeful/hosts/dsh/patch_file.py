@@ -119,6 +119,7 @@ class PatchFile:
         text, path = self._text, self.path.resolve()
         if text == self._saved:
             return
+        self._saved = text
         if text == _HEADING:
             path.unlink()
             return
@@ -131,7 +132,6 @@ class PatchFile:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
-        self._saved = self._text
 
     def _parse(self, text: str) -> None:
         yaml = YAML(typ="safe", pure=True)
