@@ -66,7 +66,9 @@ class Watch(TypedDict):
 class Event(TypedDict):
     seq: int
     time: str
-    event: Literal["armed", "fired", "expired", "failed", "cancelled", "delivered", "undeliverable"]
+    event: Literal[
+        "armed", "fired", "expired", "failed", "cancelled", "delivered", "undeliverable", "rejected"
+    ]
     sessionId: str | None
     id: str
     kind: str

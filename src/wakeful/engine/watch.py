@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 BLIND_SECONDS = 60  # or ten intervals, if that is sooner
 LAST_LOOK_SECONDS = 12  # longer than any probe may take
+SETTLING_SECONDS = 0.3  # a file that has just appeared, or a batch of lines, is reported within this
 PERSON_SHELL = (
     (os.environ.get("COMSPEC", ""), "/d", "/c", "%WAKEFUL_COMMAND%")
     if os.name == "nt"
@@ -106,7 +107,8 @@ class Watch:
                 self._see_again()
             self.observe(observation)
         if not self.ended and self.unset("last look"):
-            self._expire()
+            settling = SETTLING_SECONDS if self.spec.kind in ("file", "log", "output") else 0
+            self.set("expiry", asyncio.get_running_loop().call_later(settling, self._expire))
         if not self.ended and shown != (self.state, self.problem):
             self.engine.watches.note_state(self, first=shown == (None, None))
 
@@ -144,14 +146,14 @@ class Watch:
     def save(self) -> None:
         self.engine.watches.save(self)
 
-    def fire(self, cause: Cause, summary: str, *, not_before: float = 0, **facts: Any) -> None:
+    def fire(self, cause: Cause, summary: str, *, at: float = 0, not_before: float = 0, **facts: Any) -> None:
         spec = self.spec
         fire = Fire(
             cause,
             self.id,
             spec.kind,
             spec.target,
-            self.engine.clock.now(),
+            at or self.engine.clock.now(),
             summary,
             spec.note,
             spec.pattern,

@@ -28,7 +28,7 @@ def serve(home: Home, *, detach: bool, replace: bool, on_ready: Callable[[str], 
             launch.stop(home, for_good=True)
         with filelock.FileLock(home.lock, timeout=0.2):
             home.stopped.unlink(missing_ok=True)
-            _prepare(home, detach)
+            prepare(home, detach)
             _run(home, detach, on_ready)
     except filelock.Timeout:
         if not detach:
@@ -39,7 +39,7 @@ def serve(home: Home, *, detach: bool, replace: bool, on_ready: Callable[[str], 
         raise WakefulError(f"cannot use the state folder {home.path}: {error.strerror or error}") from error
 
 
-def _prepare(home: Home, detach: bool) -> None:
+def prepare(home: Home, detach: bool) -> None:
     os.chdir(home.path.anchor)
     handlers: list[logging.Handler] = [
         logging.handlers.RotatingFileHandler(home.log, maxBytes=LOG_BYTES, backupCount=1, encoding="utf-8")
@@ -77,6 +77,7 @@ def _run(home: Home, detach: bool, on_ready: Callable[[str], None]) -> None:
         on_ready(url)
         if detach:
             with open(os.devnull, "w") as nothing:
+                os.dup2(nothing.fileno(), 1)
                 os.dup2(nothing.fileno(), 2)
 
     asyncio.run(Daemon(home, exits_when_idle=detach).run(ready))

@@ -1,11 +1,15 @@
 """Opening the database, and what happens to one that is damaged."""
 
+import contextlib
+import logging
 import sqlite3
 import time
 from pathlib import Path
 
 from wakeful.core.errors import StoreFailed
 from wakeful.store.schema import migrate
+
+log = logging.getLogger(__name__)
 
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -33,8 +37,10 @@ def damaged_copies(path: Path) -> list[Path]:
 
 
 def _connect(path: Path | None) -> sqlite3.Connection:
-    if path and _is_cut_to_nothing(path):
-        raise Damaged
+    if path and not any(path.parent.glob(f"{path.name}*")):
+        _create(path)
+    if path and not (path.exists() and path.stat().st_size):
+        raise Damaged  # SQLite would take it for a new database, and delete the log that goes with it
     connection = sqlite3.connect(path or ":memory:", isolation_level=None)
     try:
         # Exclusive, so that no reader, such as a sandboxed command, can hold up a commit.
@@ -54,10 +60,13 @@ def _connect(path: Path | None) -> sqlite3.Connection:
     return connection
 
 
-def _is_cut_to_nothing(path: Path) -> bool:
-    """SQLite would take an empty file for a new database, and delete the log that goes with it."""
-    log = path.with_name(f"{path.name}-wal")
-    return log.exists() and log.stat().st_size > 0 and not (path.exists() and path.stat().st_size)
+def _create(path: Path) -> None:
+    """Whole or not at all, so that an empty file under the real name is always damage."""
+    draft = path.with_name("draft.db")
+    draft.unlink(missing_ok=True)
+    with contextlib.closing(sqlite3.connect(draft, isolation_level=None)) as connection:
+        migrate(connection)
+    draft.rename(path)
 
 
 def _keep_aside(path: Path) -> None:
@@ -66,3 +75,4 @@ def _keep_aside(path: Path) -> None:
     path.touch()
     for file in sorted(path.parent.glob(f"{path.name}*"), reverse=True):
         file.rename(folder / file.name)
+    log.error("the database was damaged; it is kept in %s", folder)

@@ -1,0 +1,10 @@
+import pytest
+
+from tests.support.engines import Bench
+
+
+@pytest.fixture
+async def bench(tmp_path):
+    bench = await Bench(tmp_path).start()
+    yield bench
+    await bench.stop()
