@@ -44,3 +44,15 @@ def wait_queued(session, text):
         return [message for message in inserted if text in message["content"][0]["text"]]
 
     return until(queued, f"{text!r} to be queued")[-1]
+
+
+def events(rig, session, name):
+    return [e for e in rig.daemon.client().events() if (e["event"], e["sessionId"]) == (name, session.id)]
+
+
+def queue_a_line(session, text):
+    """Leave a wake waiting in dsh's own queue, behind a busy turn. Gives the turn's hold and the message."""
+    session.call("watch", source="file", path="app.log")
+    hold = session.busy()
+    (session.cwd / "app.log").write_text(f"{text}\n")
+    return hold, wait_queued(session, text)

@@ -4,18 +4,9 @@ import shutil
 
 import pytest
 
-from tests.e2e.dsh.steps import arm_hook, post, settle, wait_queued, wakes, watches
+from tests.e2e.dsh.steps import arm_hook, events, post, queue_a_line, settle, wakes, watches
 from tests.support.model import Call, Hold
 from tests.support.waiting import until
-
-
-def fired(rig, session):
-    return [e for e in rig.daemon.client().events() if (e["event"], e["sessionId"]) == ("fired", session.id)]
-
-
-def delivered(rig, session):
-    events = rig.daemon.client().events()
-    return [e for e in events if (e["event"], e["sessionId"]) == ("delivered", session.id)]
 
 
 class Downtime:
@@ -34,11 +25,12 @@ class Downtime:
         arm_hook(self.deleted, "never")
         self.unclaimed = rig.session(permission="read-only")
         self.unclaimed.run()
-        self.queued = self.queue_a_line(rig)
+        self.queued = rig.session()
+        queue_a_line(self.queued, "still queued")
 
         rig.dsh.stop()
         (self.flicker.cwd / "flag").touch()
-        until(lambda: fired(rig, self.flicker), "the fire")
+        until(lambda: events(rig, self.flicker, "fired"), "the fire")
         (self.flicker.cwd / "flag").unlink()
         shutil.rmtree(next(rig.dsh.home.glob(f"sessions/*/{self.deleted.id}")))
         self.headless = rig.dsh.headless(Call("sentinel_watch", kind="file", target="done", note="go on"))
@@ -47,15 +39,6 @@ class Downtime:
         command = f"touch {self.unclaimed.cwd}/written; echo looked"
         client.watch("command", command, session=self.unclaimed.id, pattern="looked", note="claimed")
         rig.dsh.start()
-
-    @staticmethod
-    def queue_a_line(rig):
-        session = rig.session()
-        session.call("watch", source="file", path="app.log")
-        session.busy()
-        (session.cwd / "app.log").write_text("queued at shutdown\n")
-        wait_queued(session, "queued at shutdown")
-        return session
 
 
 @pytest.fixture(scope="module")
@@ -95,27 +78,28 @@ def test_a_session_that_no_host_had_claimed_is_woken_and_its_command_is_confined
 
 
 def test_a_wake_that_dsh_dropped_from_its_queue_at_shutdown_is_sent_again(downtime):
-    downtime.queued.wait_for("queued at shutdown")
+    downtime.queued.wait_for("still queued")
     settle(downtime.queued)
-    assert len(wakes(downtime.queued, "queued at shutdown")) == 1
+    assert len(wakes(downtime.queued, "still queued")) == 1
 
 
 def test_killing_dsh_at_any_stage_of_a_wake_loses_and_doubles_nothing(shared_rig):
     rig = shared_rig
     unanswered, racing = rig.session(), [rig.session() for _ in range(4)]
-    queued = Downtime.queue_a_line(rig)
+    queued = rig.session()
+    queue_a_line(queued, "still queued")
     hooks = [arm_hook(session, "in a race") for session in racing]
     hook = arm_hook(unanswered, "left unanswered")
     unanswered.on("left unanswered", hold := Hold())
     post(hook)
     hold.wait()
-    until(lambda: delivered(rig, unanswered), "the wake to be confirmed")
+    until(lambda: events(rig, unanswered, "delivered"), "the wake to be confirmed")
     for hook in hooks:
         post(hook)
     rig.dsh.kill()
     rig.dsh.start()
 
-    for session, text in [(unanswered, "left unanswered"), (queued, "queued at shutdown")] + [
+    for session, text in [(unanswered, "left unanswered"), (queued, "still queued")] + [
         (session, "in a race") for session in racing
     ]:
         wake = until(lambda: wakes(session, text), text)[0]  # noqa: B023

@@ -126,6 +126,7 @@ def test_a_closed_dsh_is_started_for_a_wake_if_it_has_a_key_of_its_own(rig):
     post(hooks[1])
     request = session.wait_for("run it headless", timeout=90)
     assert (request.tools, request.body["model"]) == (before.tools, before.body["model"])
+    assert private_hosts(rig)
     until(lambda: not private_hosts(rig), "the private dsh to stop")
     assert len(rig.model.requests(session.id, after=request.time)) == 2
     assert not (session.cwd / "written").exists()

@@ -34,9 +34,7 @@ export class Wakes {
     this.#ctx = ctx;
     this.#link = link;
     listen(ctx, "session/event", (session, event) => this.#read(session, event));
-    listen(ctx, "agent/inbox/claimed", ({ message }) => {
-      if (this.#sent.has(message.id)) this.#sent.get(message.id).claimed = true;
-    });
+    listen(ctx, "agent/inbox/claimed", ({ agent, message }) => this.#claimed(agent, message));
     listen(ctx, "agent/inbox/discarded", ({ message }) => this.#discarded(message.id));
     listen(ctx, "agent/status", ({ agent, status }) => status === "idle" && this.#rested(agent));
     listen(ctx, "agent/disposed", ({ agent }) => this.#rested(agent));
@@ -124,6 +122,12 @@ export class Wakes {
     } else if ((isAnswer(event) || isStop(event)) && this.#unanswered.delete(session.id)) {
       this.#link.tell({ type: "answered", session: session.id, stopped: isStop(event) });
     }
+  }
+
+  /** A prompt can set off a wake that was left in the queue. For a moment it is then nowhere to be found. */
+  #claimed(agent, { id, source }) {
+    if (source?.kind === SOURCE && !this.#sent.has(id)) this.#sent.set(id, { agent, ...Promise.withResolvers() });
+    if (this.#sent.has(id)) this.#sent.get(id).claimed = true;
   }
 
   /** dsh says the same when the user deletes, edits or moves a queued message, archives, or shuts down. */
