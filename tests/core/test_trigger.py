@@ -1,4 +1,5 @@
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -27,9 +28,9 @@ def test_every_change_or_rising_edge_is_counted_once_whatever_the_cooldowns(seed
     snapshots = [Snapshot("s", text, text in "ab", text in "ac") for text in dice.choices("abcd", k=60)]
     if pattern or until:
         holds = [(not pattern or s.matched) and (not until or s.up == (until == "up")) for s in snapshots]
-        expected = sum(now and not before for before, now in zip([False, *holds], holds, strict=False))
+        expected = sum(now and not before for before, now in pairwise([False, *holds]))
     else:
-        expected = sum(a.text != b.text for a, b in zip(snapshots, snapshots[1:], strict=False))
+        expected = sum(a.text != b.text for a, b in pairwise(snapshots))
     fired = hits(Spec("http", "u", pattern=pattern, until=until), snapshots, lambda: dice.random() < 0.7)
     assert sum(hit.times for hit in fired) == expected
 
@@ -62,7 +63,7 @@ def test_held_posts_keep_their_order_and_leave_a_cooldown_apart(seed):
         now += dice.choice([0, 1, 3, 12])
         deliveries.append(trigger.hold_post(spec, progress, now) or now)
         assert now <= deliveries[-1] <= now + 10
-    assert all(b == a or b >= a + 10 for a, b in zip(deliveries, deliveries[1:], strict=False))
+    assert all(b == a or b >= a + 10 for a, b in pairwise(deliveries))
 
 
 def test_credits_return_one_at_a_time_up_to_the_most():

@@ -1,4 +1,4 @@
-"""The daemon dies just before, and just after, each commit on the way from a tool call to an answered wake."""
+"""The daemon dies just before, and just after, each commit from a tool call to an answered wake."""
 
 import itertools
 import re

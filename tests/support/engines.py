@@ -1,4 +1,4 @@
-"""An engine in the test's own loop, with real sensors and a real store, a clock to set, and a scripted host."""
+"""An engine in the test's loop, with real sensors and store, a clock to set, and a scripted host."""
 
 import asyncio
 import json

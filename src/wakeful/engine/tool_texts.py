@@ -1,5 +1,6 @@
 """What the model reads in a tool's result."""
 
+import re
 from typing import Any
 
 from wakeful.core.observation import Blind, Following, Snapshot
@@ -7,6 +8,7 @@ from wakeful.core.quoting import excerpt, fence, one_line
 from wakeful.engine.arming import Armed
 
 FIRST_LOOK_CHARS = 600
+_IN_TMP = re.compile(r"(?<![\w.~/-])/tmp(?![\w.-])")
 _OWN_TMP = (
     "Your sandbox has its own /tmp, which this watch cannot see: a file that your shell writes there never "
     "shows. Use a path in the workspace."
@@ -74,6 +76,12 @@ def _first_look(armed: Armed) -> list[str]:
         parts.append(f"Now: {one_line(first.state, 200)}")
     elif first is None:
         parts.append("The first look is slow, and goes on in the background.")
-    if shell and shell.confined and "/tmp/" in f"{spec.target}/" and spec.kind not in ("http", "webhook"):
+    if (
+        shell
+        and shell.confined
+        and not spec.node
+        and _IN_TMP.search(spec.target)
+        and spec.kind not in ("http", "webhook")
+    ):
         parts.append(_OWN_TMP)
     return parts

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,6 +13,7 @@ from wakeful.core.spec import Spec
 from wakeful.core.trigger import Progress
 from wakeful.engine.condition_watch import ConditionWatch
 from wakeful.engine.hook_watch import HookWatch
+from wakeful.engine.remote_watch import RemoteWatch
 from wakeful.engine.slices import in_slices
 from wakeful.engine.stream_watch import StreamWatch
 from wakeful.engine.watch import Watch
@@ -57,13 +58,13 @@ class Watches:
     ) -> Watch:
         if not key:
             key = self._last_key = self._last_key + 1
-        return _CLASSES.get(spec.kind, ConditionWatch)(
-            self._engine, key, session, spec, progress or Progress()
-        )
+        kind = RemoteWatch if spec.node else _CLASSES.get(spec.kind, ConditionWatch)
+        return kind(self._engine, key, session, spec, progress or Progress())
 
     def start_probe(self, watch: Watch) -> None:
-        watch.probe = self._engine.sensors.start(watch)
-        watch.probe.check()
+        if not watch.spec.node:
+            watch.probe = self._engine.sensors.start(watch)
+            watch.probe.check()
 
     def admit(self, watches: list[Watch]) -> None:
         """Add watches that have their ids, all in the open transaction."""
@@ -80,23 +81,12 @@ class Watches:
         rows = [watch.row() for watch in watches if not watch.ended]
         self._store.execute_many("INSERT INTO watches VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
-    def adopt(
-        self, session: Session, watch_id: str, spec: Spec, progress: Progress, owed: Iterable[Fire] = ()
-    ) -> None:
-        """Take over another program's watch, and the fires that it owes. A hook keeps its keyless URL.
-
-        One whose fires are spent only pays what it owes.
-        """
-        number = watch_id.removeprefix("watch-")
-        if number.isdecimal() and int(number) > session.last_number:
-            self._engine.sessions.meet(session.id, last_number=int(number))
-        for fire in owed:
-            self._engine.wakes.queue(session, fire)
-        if not 0 < spec.max_fires <= progress.fires:
-            watch = self.make(session, spec, progress)
-            watch.id = watch_id
-            self.admit([watch])
-            self.start_probe(watch)
+    def adopt(self, session: Session, watch_id: str, spec: Spec, progress: Progress) -> None:
+        """Take over another program's watch. A hook keeps its keyless URL."""
+        watch = self.make(session, spec, progress)
+        watch.id = watch_id
+        self.admit([watch])
+        self.start_probe(watch)
 
     def load(self) -> None:
         sessions = self._engine.sessions
@@ -140,6 +130,8 @@ class Watches:
         if watch.session:
             engine.wakes.queue(watch.session, fire, not_before)
         engine.signals.fired.send(watch, fire, not_before)
+        if watch.ended:  # a node's fire from before the deadline, heard of after it
+            return
         if fire.ended:
             if watch.session:
                 engine.wakes.release(watch.session, watch.id)
@@ -192,7 +184,8 @@ class Watches:
         watch.close()
         self._unsaved.pop(watch, None)
         self._store.execute("DELETE FROM watches WHERE key = ?", (watch.key,))
-        self._store.after_commit(lambda: self._discard(watch))
+        if not watch.spec.node:
+            self._store.after_commit(lambda: self._discard(watch))
         self._engine.signals.ended.send(watch, how)
 
     def _discard(self, watch: Watch) -> None:
