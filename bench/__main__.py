@@ -14,9 +14,20 @@ from bench import report
 from bench.stage import Stage, time_limit
 
 ROWS = {
+    "dsh": "bench.wake:in_dsh",
     "delay": "bench.delay:quiet",
+    "polls": "bench.polled:quiet",
+    "busy": "bench.loads:busy",
     "delay-portable": "bench.delay:portable",
+    "polls-portable": "bench.polled:portable",
+    "idle": "bench.idle:quiet_machine",
+    "idle-crowded": "bench.idle:crowded_machine",
+    "logs": "bench.logs:rare",
+    "logs-dense": "bench.logs:dense",
+    "output": "bench.logs:output",
     "posts": "bench.posts:rate",
+    "arming": "bench.calls:arming",
+    "cli": "bench.calls:commands",
 }
 ROW_SECONDS = 300
 

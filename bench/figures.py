@@ -56,6 +56,9 @@ def at_most(most: float, unit: str = "") -> Target:
     return Target(f"≤ {most:g} {unit}".strip() if most else "none", lambda figure: figure.value <= most)
 
 
+FLAT = Target("flat: ≤ 1.1×", lambda figure: figure.ratio <= 1.1)
+
+
 def percentile(samples: Sequence[float], share: float) -> float:
     """By nearest rank; `share` runs from 0 to 100."""
     return sorted(samples)[max(0, math.ceil(len(samples) * share / 100) - 1)]
