@@ -16,6 +16,8 @@ COMMANDS = {
     "cancel": "listing:cancel",
     "events": "events:events",
     "notify": "notify:notify",
+    "dashboard": "dashboard:dashboard",
+    "node": "node:node",
     "install": "install:install",
     "uninstall": "install:uninstall",
     "import": "import_:import_",

@@ -27,7 +27,7 @@ VALUE_CHARS = 8000
 KEYWORD_CHARS = 64
 
 _COMMON_KEYS = ("type", "url", "events", "includeSummary")
-_OWN_KEYS = {
+OWN_KEYS = {
     "feishu": ("secret", "keyword"),
     "dingtalk": ("secret", "keyword"),
     "ntfy": ("auth", "headers"),
@@ -113,7 +113,7 @@ def parse_channel(name: str, raw: Any) -> ChannelSettings:
     kind = given["type"] = str(given.get("type", name)).lower()
     if kind not in WEBHOOK_TYPES:
         raise BadInput(f"{key}.type must be one of {', '.join(WEBHOOK_TYPES)}")
-    known = _COMMON_KEYS + _OWN_KEYS.get(kind, ())
+    known = _COMMON_KEYS + OWN_KEYS.get(kind, ())
     for field in given:
         if field not in known:
             # A key that is no plain word may be a URL on the wrong line.

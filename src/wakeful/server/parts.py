@@ -3,8 +3,10 @@
 PARTS = (
     "wakeful.server.control",
     "wakeful.server.hooks",
+    "wakeful.server.nodes_api",
     "wakeful.server.state",
     "wakeful.server.importing",
     "wakeful.server.settings_api",
     "wakeful.server.notify_api",
+    "wakeful.server.pages.routes",
 )

@@ -1,0 +1,39 @@
+"""`wakeful dashboard`."""
+
+import os
+import sys
+import webbrowser
+
+import click
+
+from wakeful.cli.output import json_option, print_json
+from wakeful.client import Client
+from wakeful.home import Home
+
+
+@click.command()
+@click.option("--no-browser", is_flag=True, help="Only print the link.")
+@json_option
+@click.pass_obj
+def dashboard(home: Home, no_browser: bool, as_json: bool) -> None:
+    """Open the table of all watches in your browser, logged in.
+
+    With no browser it prints the link, which works once, within two minutes.
+
+    \b
+    Example:
+      wakeful dashboard
+    """
+    login = Client(home.path).request("POST", "/v1/login", {})
+    if as_json:
+        print_json(login)
+    elif not no_browser and _has_screen() and webbrowser.open(login["url"]):
+        click.echo("Opened the dashboard in your browser. If it does not show, use --no-browser.")
+    else:
+        click.echo("Open this link within two minutes. It works once.", err=True)
+        click.echo(login["url"])
+
+
+def _has_screen() -> bool:
+    """Without one, Python would start a text browser, which cannot run the page."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

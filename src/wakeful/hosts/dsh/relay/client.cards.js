@@ -1,0 +1,134 @@
+// Wakes and our tool calls in the conversation. They are drawn from the session's own log, with no daemon.
+
+window.__ModuleLoader__.load({
+  id: "wakeful",
+  chunk: "client.cards.js",
+  factory: (require) => (kit) => {
+    const { NS, ctx, add, eye } = kit;
+    const { createElement: h } = require("react");
+    const NODE = "conversation.chat.node";
+    const PRIORITY = -61; // the lowest draws, and two plugins may not share a number
+    const CARDS_SHOWN = 5;
+    const TOOLS = ["sentinel_watch", "watch", "sentinel_list", "sentinel_cancel"];
+    const STYLE = `
+      .wkc-wake, .wkc-tool { --dim: var(--dsw-alias-label-tertiary, #81858c); font-size: 14px; line-height: 22px;
+        color: var(--dsw-alias-label-primary); overflow-wrap: anywhere }
+      .wkc-wake { display: grid; grid-template-columns: 100%; gap: 10px; padding: 10px 14px; border-radius: 12px;
+        border: 1px solid var(--dsw-alias-border-l2) }
+      .wkc-head { display: flex; align-items: center; gap: 6px; white-space: nowrap }
+      .wkc-head svg { flex: none; color: var(--dsw-alias-state-business-primary, #4176e6) }
+      .wkc-head b { font-weight: 500 }
+      .wkc-head :is(code, span) { min-width: 0; overflow: hidden; text-overflow: ellipsis; color: var(--dim) }
+      .wkc-head time { margin-left: auto; padding-left: 6px }
+      .wkc-body { margin-left: 22px; font-size: 13px }
+      .wkc-dim, .wkc-head time { color: var(--dim); font-size: 12px; line-height: 18px }
+      .wkc-head code, .wkc-text { font: 12px/18px var(--ds-font-family-code, monospace) }
+      .wkc-text { max-height: 240px; margin: 6px 0; padding: 8px 10px; overflow: auto; border-radius: 8px;
+        white-space: pre-wrap; background: var(--dsw-alias-interactive-bg-hover, #8881) }
+      :is(.wkc-wake, .wkc-tool) summary { cursor: pointer }
+      .wkc-tool summary, .wkc-tool summary svg { color: var(--dim) }
+      .wkc-tool summary:hover { color: inherit }
+      .wkc-tool .wkc-text { margin-left: 22px }
+      [data-cause="expired"] .wkc-head svg { color: var(--dsw-alias-state-warn-primary) }
+      :is([data-cause="failed"], [data-cause="blind"], .wkc-tool[data-failed="true"]) .wkc-head :is(svg, b, span) {
+        color: var(--dsw-alias-state-error-primary) }`;
+
+    const observed = (text) => text && h("pre", { className: "wkc-text", tabIndex: 0 }, text);
+    const textOf = (content) => (content ?? []).map((block) => block.text ?? "").join("\n");
+    const clock = (seconds) => new Date(seconds * 1000).toTimeString().slice(0, 5);
+
+    const fire = (t) => (card, key) =>
+      h(
+        "div",
+        { key, "data-cause": card.cause },
+        h(
+          "div",
+          { className: "wkc-head" },
+          eye(),
+          h("b", null, t(`cause.${card.cause}`)),
+          h("code", { title: card.target }, card.target),
+          h("time", null, clock(card.at)),
+        ),
+        h(
+          "div",
+          { className: "wkc-body" },
+          h("div", null, card.summary),
+          observed(card.detail),
+          h("div", { className: "wkc-dim" }, [card.id, card.note].filter(Boolean).join(" · ")),
+        ),
+      );
+
+    function Wake({ node, t }) {
+      const { cards = [], summary } = node.data.source;
+      const hidden = cards.length - CARDS_SHOWN;
+      const rest = [hidden > 0 && t("more", { n: hidden }), t("fullText")].filter(Boolean).join(" · ");
+      return h(
+        "div",
+        { className: "wkc-wake", "data-wake": node.data.id },
+        cards.slice(0, CARDS_SHOWN).map(fire(t)),
+        !cards.length &&
+          h("div", { className: "wkc-head" }, eye(), h("b", null, t("reminder")), h("span", null, summary)),
+        h(
+          "details",
+          { className: "wkc-body" },
+          h("summary", { className: "wkc-dim" }, rest),
+          observed(textOf(node.data.content)),
+        ),
+      );
+    }
+
+    function ToolCall({ block, toolName, t }) {
+      const subject = ["kind", "target", "command", "path", "id"].map((name) => block.args?.text(name));
+      const result = textOf(block.content);
+      const outcome = block.isError ? result : (block.meta?.subscriptions?.length ?? block.meta?.lastState);
+      return h(
+        "details",
+        { className: "wkc-tool", "data-tool": toolName, "data-failed": Boolean(block.isError) },
+        h(
+          "summary",
+          { className: "wkc-head" },
+          eye(),
+          t(toolName),
+          subject.some(Boolean) && h("code", null, subject.filter(Boolean).join(" ")),
+          outcome !== undefined && h("span", null, `· ${outcome}`),
+        ),
+        observed(result),
+      );
+    }
+
+    /** dsh draws a message that starts a turn as a folded row, and one that joins a turn not at all. */
+    function drawWakes() {
+      ctx.inject(["uiConversation"], (inner) => {
+        inner.uiConversation.events.register({
+          kind: NS,
+          target: "chat",
+          match: ({ type, data }) =>
+            type === "user/message" && data.source?.kind === NS ? { id: data.id, role: "start" } : null,
+          start: (_, match) => match.event,
+          update: ({ state }) => state,
+          buildViewNode({ key, id, state, start }) {
+            if (!state) return null;
+            const place = { groupTree: "input", anchorSeq: state.seq + 0.1, location: start.location };
+            return { key, id, kind: NS, target: "chat", visibility: "visible", data: state.data, ...place };
+          },
+        });
+      });
+      add(NODE, { key: NS }, Wake);
+      add(NODE, { key: "turn-trigger", priority: PRIORITY }, (props) => {
+        if (props.node.data.source?.kind === NS) return null;
+        const isNext = ({ options }) => options.key === "turn-trigger" && (options.priority ?? 0) > PRIORITY;
+        const next = ctx.slots.entries(NODE).find(isNext);
+        return h(next.component, { ...props, t: ctx.locale.bind(next.locale) });
+      });
+    }
+
+    ctx.effect(() => {
+      const style = document.head.appendChild(
+        Object.assign(document.createElement("style"), { textContent: STYLE }),
+      );
+      return () => style.remove();
+    });
+    drawWakes();
+    for (const key of TOOLS) add("tool.call.toolview", { key }, ToolCall);
+  },
+});

@@ -1,0 +1,54 @@
+"""The dashboard and its files, the push socket, and the retry button."""
+
+from pathlib import Path
+
+from aiohttp import web
+from msgspec import Struct
+
+from wakeful.engine.engine import Engine
+from wakeful.server.pages.live import Live
+from wakeful.server.replies import read, reply
+
+BASE = "/plugins/dsh-sentinel"
+VIEW = Path(__file__).with_name("view")
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+
+class Retry(Struct, forbid_unknown_fields=True):
+    destination: str
+    id: str | None = None  # of a failed message; without it, what waits is tried now
+
+
+def routes(engine: Engine) -> list[web.RouteDef]:
+    files = {path.name: path for path in VIEW.iterdir() if path.suffix in _TYPES}
+
+    async def file(request: web.Request) -> web.StreamResponse:
+        if (path := files.get(request.match_info.get("name", "dashboard.html"))) is None:
+            return reply({"error": "no such file"}, 404)
+        content_type = f"{_TYPES[path.suffix]}; charset=utf-8"
+        return web.FileResponse(path, headers=_HEADERS | {"Content-Type": content_type})
+
+    async def retry(request: web.Request) -> web.Response:
+        wish = await read(request, Retry)
+        if wish.id is not None and not engine.outbox.retry(wish.id):
+            return reply({"error": "id: no failed message has it"}, 404)
+        engine.outbox.poke(wish.destination)
+        await engine.store.stored()
+        return reply({})
+
+    return [
+        web.get(f"{BASE}/dashboard", file),
+        # A browser remembers a failed import by its URL, so each attempt has a folder of its own.
+        web.get(BASE + r"/view/{attempt:\d+}/{name}", file),
+        web.get(f"{BASE}/live", Live(engine).serve),
+        web.post(f"{BASE}/retry", retry),
+    ]

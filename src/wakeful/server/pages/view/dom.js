@@ -1,0 +1,62 @@
+// Describes elements as data, and brings the page in line with them. Text only ever becomes text nodes.
+
+const SVG = "http://www.w3.org/2000/svg";
+const LIVE = ["value", "checked"]; // the user changes these, so they are compared with the element itself
+const drawn = new WeakMap();
+
+/** `h("td.name", {title}, ...children)`. Class names get our prefix. A `key` ties an element to its data. */
+export function h(selector, props, ...children) {
+  const [tag, ...classes] = selector.split(".");
+  const { key, ...rest } = props ?? {};
+  if (classes.length) rest.class = classes.map((name) => `wk-${name}`).join(" ");
+  return { tag: tag || "div", key, props: rest, children };
+}
+
+/** Elements that stay keep their focus. `after` is called with the result of each event handler. */
+export function patch(parent, children, after) {
+  const spare = new Map([...parent.childNodes].map((node) => [drawn.get(node)?.name, node]));
+  const wanted = named(children).map(([name, item]) => {
+    const node = spare.get(name) ?? create(item);
+    spare.delete(name);
+    return [node, name, item];
+  });
+  for (const node of spare.values()) node.remove();
+  wanted.forEach(([node, name, item], index) => {
+    const before = drawn.get(node);
+    drawn.set(node, { name, props: item.props });
+    if (parent.childNodes[index] !== node) parent.insertBefore(node, parent.childNodes[index] ?? null);
+    if (item.tag) {
+      patch(node, item.children, after);
+      setProps(node, before?.props ?? {}, item.props, after);
+      if (!before && item.props.autofocus) node.focus();
+    } else if (node.data !== String(item)) node.data = item;
+  });
+}
+
+/** A child is known by its key, else by its place, in which those that are left out count too. */
+function named(children, path = "") {
+  return children.flatMap((item, index) => {
+    if (Array.isArray(item)) return named(item, `${path}${index}.`);
+    if (!item) return [];
+    return [
+      [`${path}${item.key === undefined ? index : `#${item.key}`} ${item.tag} ${item.props?.class}`, item],
+    ];
+  });
+}
+
+function create({ tag }) {
+  if (!tag) return document.createTextNode("");
+  return tag === "svg" || tag === "path" ? document.createElementNS(SVG, tag) : document.createElement(tag);
+}
+
+function setProps(node, before, props, after) {
+  for (const name of Object.keys({ ...before, ...props })) {
+    const value = props[name];
+    if (name.startsWith("on")) node[name] = value && ((event) => after(value(event)));
+    else if (LIVE.includes(name)) {
+      if (node[name] !== value || (name === "value" && !(name in before))) node[name] = value ?? "";
+    } else if (value === before[name]) continue;
+    else if (value == null || (value === false && !name.startsWith("aria-"))) node.removeAttribute(name);
+    else node.setAttribute(name, value);
+  }
+}

@@ -1,0 +1,86 @@
+// The views, for the daemon's own page and for any host's: `mount(name, element, options)`.
+//
+// A view is a function of `ui` that returns its render function. It is drawn again when an answer that it
+// asked for changes, after each of its event handlers, and every second while it shows a time.
+
+import { daemon } from "./daemon.js";
+import { dashboard } from "./dashboard.js";
+import { count, dock, hover } from "./dock.js";
+import { patch } from "./dom.js";
+import { settings } from "./settings.js";
+import { wording } from "./words.js";
+
+const VIEWS = { dashboard, settings, dock, count, hover };
+
+await Promise.all(
+  ["base", "watch", "table", "dock", "settings"].map(
+    (name) =>
+      new Promise((onload, onerror) => {
+        const href = new URL(`${name}.css`, import.meta.url);
+        const link = Object.assign(document.createElement("link"), {
+          rel: "stylesheet",
+          href,
+          onload,
+          onerror,
+        });
+        document.head.append(link);
+      }),
+  ),
+);
+
+/** `options`: `language`, and as needed `sessionId` and `opener(id)`, which may give a function that opens it. */
+export function mount(name, element, options) {
+  const latest = new Map();
+  let keys, tick, queued, stopped;
+
+  const ui = {
+    ...options,
+    ...wording(options.language),
+    /** Why the last action failed. */
+    error: "",
+    draw() {
+      if (!queued) queueMicrotask(paint);
+      queued = true;
+    },
+    /** With `keep`, the answer to the topic's earlier question stays until the new one has come. */
+    ask(question, keep) {
+      const key = JSON.stringify(question);
+      keys.push(key);
+      const answer = daemon.answer(key) ?? (keep ? latest.get(question.topic) : undefined);
+      latest.set(question.topic, answer);
+      return answer;
+    },
+    now() {
+      tick ??= setTimeout(() => (document.hidden ? requestAnimationFrame(ui.draw) : ui.draw()), 1000);
+      return daemon.now();
+    },
+    explain: (error) => (error.code === "away" ? ui.t("away") : error.message),
+    async post(path, body) {
+      ui.error = "";
+      // What is gone already needs no cancelling or retrying.
+      await daemon
+        .request("POST", path, body)
+        .catch((error) => error.status === 404 || (ui.error = ui.explain(error)));
+    },
+  };
+  const render = VIEWS[name](ui);
+
+  function paint() {
+    if (stopped) return;
+    clearTimeout(tick);
+    [keys, tick, queued] = [[], undefined, false];
+    patch(element, [render()], (result) => {
+      ui.draw();
+      result?.finally?.(ui.draw);
+    });
+    daemon.follow(ui.draw, keys);
+  }
+
+  ui.draw();
+  return () => {
+    stopped = true;
+    clearTimeout(tick);
+    daemon.follow(ui.draw);
+    element.replaceChildren();
+  };
+}
