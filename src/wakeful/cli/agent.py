@@ -25,6 +25,7 @@ def agent(home: Home, brief: str, profile: str) -> None:
     Example:
       wakeful agent --brief "When the log shows an error, find its cause"
     """
+    from wakeful import launch
     from wakeful.hosts.dsh.install_files import Wiring
     from wakeful.hosts.dsh.install_host import find_build
     from wakeful.hosts.dsh.profiles import find_home
@@ -36,6 +37,7 @@ def agent(home: Home, brief: str, profile: str) -> None:
         raise WakefulError("there is no `dsh` on PATH; the extra `wakeful[dsh]` brings one")
     if Wiring(home, dsh_home).row is None:
         raise WakefulError(f"Wakeful is not in the dsh at {dsh_home}; run `wakeful install dsh`")
+    launch.start(home)
 
     # This process becomes dsh, so that it takes our signals. Only the journal stays on stdout.
     journal = os.dup(sys.stdout.fileno())

@@ -6,6 +6,7 @@ So each process is stored with the sessions that it has loaded, and is lost only
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 import msgspec
 import psutil
@@ -19,6 +20,7 @@ from wakeful.hosts.link import Link
 
 FACT = "dsh-process:"
 RECONNECT_SECONDS = 2  # a relay that lives has linked again within this
+CATCH_UP_SECONDS = 1  # a command may have ended by itself, with its result still to be read
 LONGEST_PAUSE = 30
 ENDED_WITH_DSH = {
     "en": "ended because dsh exited (detach would have kept it running)",
@@ -85,8 +87,12 @@ class Lifetimes:
             if watch.spec.standing and not (watch.session and engine.wakes.pending(watch.session)):
                 engine.watches.end(watch)  # the session's next dsh arms it again, so there is nothing to tell
             else:
-                end = Exit(engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
-                watch.finish(end, ENDED_WITH_DSH[watch.settings.locale])
+                engine.clock.after(CATCH_UP_SECONDS, partial(self._end, watch))
+
+    def _end(self, watch: StreamWatch) -> None:
+        if not watch.ended:
+            end = Exit(self._engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
+            watch.finish(end, ENDED_WITH_DSH[watch.settings.locale])
 
 
 def _started(pid: int) -> float | None:

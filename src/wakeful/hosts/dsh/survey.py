@@ -7,7 +7,6 @@ from urllib.parse import unquote
 
 from wakeful.core.session import Session
 from wakeful.engine.wakes import lane_name
-from wakeful.engine.watch import Watch
 from wakeful.hosts.dsh import wire
 from wakeful.hosts.dsh.process import HOST, Process
 from wakeful.hosts.link import RelayError
@@ -17,6 +16,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+LANES = lane_name("")
 STALE_FOLDER = "dsh-stale"  # the relay names there the sessions whose new sandbox we have not had
 
 
@@ -26,18 +26,23 @@ class Survey:
         self._engine = dsh.engine
         self._asking: set[tuple[Process, str]] = set()
         self._forget_stale_shells()
-        self._engine.signals.armed.connect(self._armed)
+        self._engine.signals.armed.connect(lambda watch: self._look_for(watch.session))
+        self._engine.outbox.changed.connect(self._lane_changed)
 
     def everything(self, process: Process) -> None:
-        engine, prefix = self._engine, lane_name("")
-        owed = [name.removeprefix(prefix) for name in engine.outbox.lanes if name.startswith(prefix)]
+        engine = self._engine
+        owed = [name.removeprefix(LANES) for name in engine.outbox.lanes if name.startswith(LANES)]
         self._start(process, [*filter(None, engine.watches.owners()), *owed])
 
-    def _armed(self, watch: Watch) -> None:
-        if watch.session and _is_unknown(watch.session):
+    def _lane_changed(self, name: str) -> None:
+        if name.startswith(LANES):
+            self._look_for(self._engine.sessions.get(name.removeprefix(LANES)))
+
+    def _look_for(self, session: Session | None) -> None:
+        if session and session.host in ("", HOST) and _is_unknown(session):
             for process in self._dsh.processes:
                 if process.revives:
-                    self._start(process, [watch.session.id])
+                    self._start(process, [session.id])
 
     def _start(self, process: Process, session_ids: list[str]) -> None:
         if new := [id for id in dict.fromkeys(session_ids) if (process, id) not in self._asking]:
@@ -47,7 +52,8 @@ class Survey:
     async def _ask_all(self, process: Process, session_ids: list[str]) -> None:
         for session_id in session_ids:
             try:
-                await self._ask(process, self._engine.sessions.meet(session_id))
+                if session := self._engine.sessions.get(session_id):
+                    await self._ask(process, session)
             except RelayError as error:
                 log.warning("dsh could not look up %s: %s", session_id, error)
             finally:

@@ -15,8 +15,10 @@ import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const MAX_EVENTS = 10_000;
+const POST_ITEMS = 500;
 const START_MS = 30_000;
 const FLUSH_MS = 2000;
+const CALL_MS = 90_000;
 const CALL_TRIES = 3;
 
 /** The daemon was reached, and said no. */
@@ -41,7 +43,6 @@ export async function describe(file) {
 }
 
 function unlessAborted(promise, signal) {
-  if (!signal) return promise;
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
     signal.addEventListener("abort", abort, { once: true });
@@ -67,6 +68,7 @@ export class Link {
   #seq = 0;
   #told = Promise.resolve();
   #posting;
+  #awaitingStore = [];
   #stream;
   #connecting;
   #starting;
@@ -121,22 +123,27 @@ export class Link {
     this.#told = this.#told.then(() => settled).then(queue);
   }
 
-  /** Whether the daemon has stored all that was set and told so far. */
-  async flush() {
+  /** Resolves once the daemon has stored all that was set and told so far, however long it is away. */
+  async stored() {
     await this.#told;
-    await this.#post();
-    return Boolean(this.#stream) && !this.#changed.size && !this.#mail.length;
+    await new Promise((resolve) => {
+      this.#awaitingStore.push(resolve);
+      this.#post();
+    });
   }
 
   /** Ask the daemon, starting it if need be. A call may be made twice, so it must be safe to repeat. */
-  async call(method, params, signal) {
+  async call(method, params, stop) {
+    const signal = AbortSignal.any([AbortSignal.timeout(CALL_MS), stop].filter(Boolean));
     for (let attempt = 1; ; attempt++) {
       try {
-        await unlessAborted(this.#reach(true).then(() => this.flush()), signal);
+        // What the call depends on goes first.
+        await unlessAborted(this.#told, signal);
+        await unlessAborted(this.#reach(true).then(() => this.#post()), signal);
         return (await this.#send("call", { relay: this.#id, method, params }, signal).then(json)).result;
       } catch (error) {
-        if (signal?.aborted || error instanceof Refusal) throw error;
-        if (attempt === CALL_TRIES || error.starting) {
+        if (stop?.aborted || error instanceof Refusal) throw error;
+        if (attempt === CALL_TRIES || error.starting || signal.aborted) {
           throw new Error(`The Wakeful daemon cannot be reached (${error.message}). Run \`wakeful doctor\`.`);
         }
         await sleep(100 * attempt);
@@ -155,6 +162,7 @@ export class Link {
     return new Promise((resolve, reject) => {
       const address = this.#address();
       if (!address) throw new Error("it is not running");
+      if (!this.#agent) throw new Error("the relay was unloaded");
       // Only who can write to the state folder can make a ticket, or take one away.
       const token = randomBytes(32).toString("hex");
       const ticket = join(this.#description.home, "tickets", createHash("sha256").update(token).digest("hex"));
@@ -192,12 +200,13 @@ export class Link {
     const deliver = async () => {
       await this.#told;
       if (this.#mail.length && !this.#stream) await this.ready();
-      await this.flush();
+      await this.#post();
     };
     const awake = setTimeout(() => {}, FLUSH_MS);
     await unlessAborted(deliver(), deadline).catch(() => {});
     clearTimeout(awake);
     this.#agent.destroy();
+    this.#agent = undefined;
   }
 
   #address() {
@@ -286,7 +295,7 @@ export class Link {
   async #drain() {
     await new Promise(setImmediate);
     while (this.#stream && (this.#mail.length || this.#changed.size)) {
-      const [stream, mail] = [this.#stream, new Set(this.#mail)];
+      const [stream, mail] = [this.#stream, new Set(this.#mail.slice(0, POST_ITEMS))];
       const state = Object.fromEntries([...this.#changed].map((key) => [key, this.#state.get(key) ?? null]));
       this.#changed.clear();
       try {
@@ -299,6 +308,7 @@ export class Link {
       }
     }
     this.#posting = undefined;
+    if (this.#stream) for (const resolve of this.#awaitingStore.splice(0)) resolve();
   }
 
   async #send(route, body, signal) {

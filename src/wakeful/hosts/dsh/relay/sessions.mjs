@@ -9,7 +9,8 @@ export class Sessions {
   #ctx;
   #link;
   #staleFolder;
-  #readings = new Map();
+  #readings = new Map(); // by session id, the latest reading of its facts
+  #marks = new Map(); // by file, the reading that makes it needless
 
   constructor(ctx, link, home) {
     this.#ctx = ctx;
@@ -70,19 +71,18 @@ export class Sessions {
   }
 
   #setStatus(agent) {
-    if (this.#readings.has(agent.id)) this.#link.set(`status:${agent.id}`, agent.status);
+    const loaded = this.#ctx.agents.get(agent.id) === agent && this.#readings.has(agent.id);
+    if (loaded) this.#link.set(`status:${agent.id}`, agent.status);
   }
 
-  #unload({ id }) {
+  async #unload({ id }) {
     this.#link.set(`status:${id}`, undefined);
     // A daemon that is away still needs the facts, to make sense of the events that wait for it.
     const reading = this.#readings.get(id);
-    return this.#link.flush().then((stored) => {
-      if (this.#readings.get(id) !== reading) return;
-      this.#readings.delete(id);
-      this.#link.set(`status:${id}`, undefined);
-      if (stored) this.#link.set(`facts:${id}`, undefined);
-    });
+    await this.#link.stored();
+    if (this.#readings.get(id) !== reading) return;
+    this.#readings.delete(id);
+    this.#link.set(`facts:${id}`, undefined);
   }
 
   /** Until the daemon has the new sandbox, a file tells it not to run commands in the old one. */
@@ -92,7 +92,11 @@ export class Sessions {
     this.#link.tell(reading);
     mkdirSync(this.#staleFolder, { recursive: true, mode: 0o700 });
     writeFileSync(mark, "");
-    if ((await this.#link.flush()) && this.#readings.get(agent.id) === reading) rmSync(mark, { force: true });
+    this.#marks.set(mark, reading);
+    await this.#link.stored();
+    if (this.#marks.get(mark) !== reading) return;
+    this.#marks.delete(mark);
+    rmSync(mark, { force: true });
   }
 
   async #facts(agent, { title, cwd, mode }) {
