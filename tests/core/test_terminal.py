@@ -46,7 +46,7 @@ def test_any_bytes_come_out_clean_and_each_line_as_if_alone():
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]", shown.decode())
         assert clean_bytes(shown) == shown
         assert shown == b"\n".join(map(clean_bytes, data.split(b"\n")))
-        if not re.search(b"|".join(HIDDEN), data + b"\n"):
+        if b"\x1b" not in data and not re.search(b"|".join(HIDDEN), data + b"\n"):
             assert shown.decode() == (data + b"\n").decode(errors="replace").replace("\r\n", "\n")[:-1]
 
 

@@ -6,9 +6,17 @@ time, and is skipped when a quick look shows that it has nothing to do.
 
 import re
 
-# Whatever cleaning removes begins with one of these, but for the CR of a CRLF: C0 controls other than tab
-# and line feed, C1 controls, and the byte order mark, which joined files also have in the middle.
-HIDDEN = (rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]", rb"\r[^\n]", rb"\xc2[\x80-\x9f]", rb"\xef\xbb\xbf")
+# Whatever cleaning removes, but for the CR of a CRLF, is a short escape code, such as a colour, or begins
+# with one of HIDDEN: a C0 control other than tab and line feed, a title or link, a C1 control, or the byte
+# order mark, which joined files also have in the middle.
+SHORT_ESCAPE = r"\x1b\[?[ -?]*[@-~]?"
+HIDDEN = (
+    rb"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]",
+    rb"\r[^\n]",
+    rb"\x1b[\]PX^_]",
+    rb"\xc2[\x80-\x9f]",
+    rb"\xef\xbb\xbf",
+)
 
 _ESCAPE = re.compile(
     rb"""\x1b(?:

@@ -17,6 +17,17 @@ FILLER = b"~" * 20_000 + b"\n"  # makes a block large enough for hyperscan
 NOT_UTF8 = [b"\xff", b"\xe4\xb8", b"\x80", b"\xf0\x9f\x98", b"\xed\xa0\xbd"]
 HIDDEN = [b"\x1b[31m", b"\x1b]0;a\x07", b"\x1b", b"\r", b"\x00", b"\x07", b"\b", b"\xc2\x85", b"\xef\xbb\xbf"]
 
+ESCAPES = [
+    b"\x1b[1;31m",
+    b"\x1b[K",
+    b"\x1b[G",
+    b"\x1b[?25l",
+    b"\x1b(B",
+    b"\x1b[",
+    b"\x1b",
+    b"\x1b]8;;a\x1b\\",
+]
+
 
 @pytest.fixture(autouse=True)
 def no_sieves_yet():
@@ -28,7 +39,10 @@ def scanner(source, max_bytes=ROOMY, backlog_bytes=ROOMY, portable=False):
 
 
 def sieve_of(source):
-    return compile_sieve(compile_pattern(source, multiline=False)).result()
+    """The one for plain text, once that for coloured text is ready too."""
+    pattern = compile_pattern(source, multiline=False)
+    compile_sieve(pattern, coloured=True).result()
+    return compile_sieve(pattern, coloured=False).result()
 
 
 def batch_of(lines):
@@ -36,7 +50,9 @@ def batch_of(lines):
 
 
 def make_block(rng):
-    extras = rng.choice([[], NOT_UTF8, [rng.choice(HIDDEN)], NOT_UTF8 + HIDDEN])
+    extras = rng.choice(
+        [[], NOT_UTF8, [rng.choice(HIDDEN)], NOT_UTF8 + HIDDEN, *[rng.sample(ESCAPES, 3) * 3] * 2]
+    )
     pieces = [letter.encode() for letter in LETTERS] + extras
     ending = rng.choice([b"\n", b"\r\n"])
     return b"".join(b"".join(rng.choices(pieces, k=rng.randint(0, 7))) + ending for _ in range(25))
@@ -55,6 +71,7 @@ def test_it_finds_the_lines_that_node_finds_one_by_one_with_and_without_hypersca
     verdicts = iter(zip(cases, ask_node(cases), strict=True))
     sieved = 0
     for source in blocks:
+        line_scan_sieve._sieves.clear()
         for block in blocks[source]:
             (_, _, lines), matched = next(verdicts)
             try:
@@ -104,6 +121,9 @@ def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
     [
         ("^ERROR", b"\xef\xbb\xbfERROR a", "ERROR a"),
         ("ERROR: a$", b"\x1b[31mERROR\x1b[0m: a\r", "ERROR: a"),
+        (r"\bERROR\b", b"\x1b[1mER\x1b[31m\x1b[KROR\x1b[0m", "ERROR"),
+        ("^done$", b"50%\x1b[Gdone\x1b[0m", "done"),
+        ("see here", b"see \x1b]8;;file:a\x1b\\here", "see here"),
         ("failed$", b"failed\r", "failed"),
         ("^done", b"50%\rdone", "done"),
         ("caf. ERROR", b"caf\xe9 ERROR", "caf\ufffd ERROR"),
@@ -134,7 +154,7 @@ def test_only_a_large_block_compiles_hyperscan_and_never_a_portable_scanner():
     scanner("small").scan(b"a\n")
     scanner("portable", portable=True).scan(FILLER)
     scanner("large").scan(FILLER)
-    assert [pattern.source for pattern in line_scan_sieve._sieves] == ["large"]
+    assert [pattern.source for pattern, _ in line_scan_sieve._sieves] == ["large"]
 
 
 def test_patterns_beyond_the_bound_on_databases_still_match():

@@ -37,6 +37,22 @@ def relax(tree: Node) -> Node | None:
     return None if can_be_empty(relaxed) or weight(relaxed) > _MOST_WEIGHT else relaxed
 
 
+def allow_gaps(relaxed: Node, gap: Node) -> Node | None:
+    """Like `relax`, for a text in which `gap` may stand after any character, and text may be drawn over."""
+
+    def spread(node: Node) -> Node:
+        match node:
+            case Chars():
+                return Sequence((node, gap))
+            case Sequence(items) | Choice(items):
+                return type(node)(tuple(map(spread, items)))
+            case Repeat(body, least, most):
+                return Repeat(spread(body), least, most)
+        return node if node is Edge.END else EMPTY
+
+    return relax(spread(relaxed))
+
+
 def _needed(node: Node) -> Node:
     """The rarest thing that a matching line must hold: the match, or what a look-around asks for."""
     items = list(_flat(node))

@@ -53,9 +53,12 @@ class LineScanner:
         return shared.answers[self._question]
 
     def _candidates(self, block: "_Block") -> bytes:
-        if self._pattern and not self._portable and len(block.raw) >= _LARGE_BLOCK:
-            sieve = ready_sieve(self._pattern)
-            if sieve and (lines := sieve.candidates(block.visible)) is not None:
+        pattern = self._pattern
+        if pattern and not self._portable and len(block.raw) >= _LARGE_BLOCK:
+            text, sieve = block.raw, ready_sieve(pattern, block.coloured)
+            if (not sieve and block.coloured) or (sieve and block.hides_text):
+                text, sieve = block.shown, ready_sieve(pattern, coloured=False)
+            if sieve and (lines := sieve.candidates(text)) is not None:
                 return lines and _shown(lines)
         return block.shown
 
@@ -73,6 +76,7 @@ class _Block:
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
+        self.coloured = b"\x1b" in raw
         self.answers: dict[object, Batch | None] = {}
 
     @classmethod
@@ -87,9 +91,9 @@ class _Block:
         return _shown(self.raw)
 
     @cached_property
-    def visible(self) -> bytes:
-        """Clean enough for a sieve, which most logs already are."""
-        return self.shown if hidden_text().finds(self.raw) else self.raw
+    def hides_text(self) -> bool:
+        """Whether a sieve needs it cleaned first, as few logs do."""
+        return hidden_text().finds(self.raw)
 
 
 def _shown(lines: bytes) -> bytes:

@@ -7,8 +7,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
 from wakeful.core.patterns import Pattern
-from wakeful.core.patterns.relaxed import Hyperscan, relax
-from wakeful.core.terminal import HIDDEN
+from wakeful.core.patterns.parser import parse
+from wakeful.core.patterns.relaxed import Hyperscan, allow_gaps, relax
+from wakeful.core.terminal import HIDDEN, SHORT_ESCAPE
 
 _DATABASES = 256  # about 40 KiB each
 _UNUSED_SECONDS = 10
@@ -17,7 +18,8 @@ _BYTES_PER_HIT = 200
 _FREE_HITS = 64
 
 _COMPILER = ThreadPoolExecutor(1, "hyperscan")  # compiling releases the GIL, and can take seconds
-_sieves: dict[Pattern, tuple[float, Future["Sieve | None"]]] = {}  # with its last use, oldest first
+# By pattern and whether it is for coloured text, with its last use, oldest first.
+_sieves: dict[tuple[Pattern, bool], tuple[float, Future["Sieve | None"]]] = {}
 _sieves_lock = threading.Lock()
 
 
@@ -64,32 +66,35 @@ class Sieve:
 
 @cache
 def hidden_text() -> Sieve:
-    """Finds what cleaning would remove."""
+    """Finds what cleaning would remove and no sieve can see past."""
     return Sieve(*HIDDEN)
 
 
-def ready_sieve(pattern: Pattern) -> Sieve | None:
+def ready_sieve(pattern: Pattern, coloured: bool) -> Sieve | None:
     """None until it is compiled, and for good if hyperscan is absent or of no use for this pattern."""
-    compiling = compile_sieve(pattern)
+    compiling = compile_sieve(pattern, coloured)
     return compiling.result() if compiling and compiling.done() else None
 
 
-def compile_sieve(pattern: Pattern) -> Future[Sieve | None] | None:
+def compile_sieve(pattern: Pattern, coloured: bool) -> Future[Sieve | None] | None:
     """None while all the places are taken by patterns in use: swapping them would compile without end."""
-    now = time.monotonic()
+    now, key = time.monotonic(), (pattern, coloured)
     with _sieves_lock:
-        if pattern not in _sieves and len(_sieves) == _DATABASES:
+        if key not in _sieves and len(_sieves) == _DATABASES:
             oldest, (used, _) = next(iter(_sieves.items()))
             if now - used < _UNUSED_SECONDS:
                 return None
             _sieves.pop(oldest)[1].cancel()
-        compiling = _sieves.pop(pattern)[1] if pattern in _sieves else _COMPILER.submit(_compile, pattern)
-        _sieves[pattern] = (now, compiling)
+        compiling = _sieves.pop(key)[1] if key in _sieves else _COMPILER.submit(_compile, *key)
+        _sieves[key] = (now, compiling)
     return compiling
 
 
-def _compile(pattern: Pattern) -> Sieve | None:
-    if not importlib.util.find_spec("hyperscan") or (relaxed := relax(pattern.tree())) is None:
+def _compile(pattern: Pattern, coloured: bool) -> Sieve | None:
+    relaxed = relax(pattern.tree())
+    if relaxed is not None and coloured:
+        relaxed = allow_gaps(relaxed, parse(f"(?:{SHORT_ESCAPE})*", ignore_case=False))
+    if relaxed is None or not importlib.util.find_spec("hyperscan"):
         return None
     import hyperscan
 
