@@ -34,6 +34,7 @@ class Nats(Section, frozen=True):
     ca_file: str | None = None
     cert_file: str | None = None
     key_file: str | None = None
+    away_seconds: Annotated[float, Meta(ge=1, le=86400)] = 60  # of a node's silence, before owners are told
 
     def __repr__(self) -> str:
         return "Nats(...)"

@@ -14,6 +14,7 @@ from wakeful.core.observation import Broken, Observation
 from wakeful.core.session import Session
 from wakeful.core.spec import Spec
 from wakeful.engine.hook_watch import HookWatch
+from wakeful.engine.remote_watch import Nodes, RemoteWatch
 from wakeful.engine.slices import in_slices
 from wakeful.engine.watch import Early, Watch
 
@@ -47,6 +48,7 @@ class Refusal(BadInput):
 class Arming:
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
+        self.nodes: Nodes | None = None
         self._reserved: Counter[tuple[str | None, bool]] = Counter()
 
     async def arm(self, session: Session | None, specs: Sequence[Spec]) -> list[Armed]:
@@ -57,7 +59,9 @@ class Arming:
         self._reserved += wanted
         watches = [self._engine.watches.make(session, spec) for spec in specs]
         try:
-            firsts = await self._look(watches)
+            if self.nodes:
+                await self.nodes.place(watches)
+            firsts = await self.look(watches)
         except BaseException:
             for watch in watches:
                 watch.close()
@@ -73,6 +77,8 @@ class Arming:
 
     def hook_url(self, watch: Watch) -> str | None:
         """Gives a webhook watch a new key, which exists nowhere but in this URL."""
+        if isinstance(watch, RemoteWatch) and self.nodes:
+            return self.nodes.hook_url(watch)
         if not isinstance(watch, HookWatch):
             return None
         query = {"id": watch.id, "s": watch.session_id, "k": watch.make_key()}
@@ -85,14 +91,16 @@ class Arming:
         watches = self._engine.watches
         if len(watches) + self._reserved.total() + len(specs) > limits.WATCHES:
             raise OverLimit(f"too many watches: the limit is {limits.WATCHES} in all")
-        if any(spec.node for spec in specs):
-            raise BadInput("node: no nodes are set up; set nats.url in config.yaml")
+        if not self.nodes and any(spec.node for spec in specs):
+            raise BadInput("node: only the daemon reaches nodes; use `wakeful watch`")
         if session is None:
             return
         settings = self._engine.config.get(session.profile)
         if session.no_shell and any(spec.kind in ("command", "output") for spec in specs):
             raise BadInput(f"kind: commands cannot run for this session: {session.no_shell}")
-        live = Counter((session.id, watch.spec.is_stream) for watch in watches.of(session.id))
+        live: Counter[tuple[str | None, bool]] = Counter(
+            (session.id, watch.spec.is_stream) for watch in watches.of(session.id)
+        )
         for slot, count in wanted.items():
             most, key = (
                 (settings.max_listeners_per_owner, "maxListenersPerOwner")
@@ -105,7 +113,8 @@ class Arming:
                     f"({key}). Cancel one first"
                 )
 
-    async def _look(self, watches: list[Watch]) -> list[Observation | None]:
+    async def look(self, watches: list[Watch]) -> list[Observation | None]:
+        """Start the probes, and hold back what they say until `Watches.admit`. Raises Refusal."""
         done = asyncio.Event()
         left = len(watches)
 
@@ -118,8 +127,12 @@ class Arming:
         held = [(watch, Early(on_first)) for watch in watches]
         async for part in in_slices(held):
             for watch, early in part:
-                watch.hold(early)
-                self._engine.watches.start_probe(watch)
+                if isinstance(watch, RemoteWatch):  # its node has looked
+                    early.observations += [watch.first] if watch.first else []
+                    left -= 1
+                else:
+                    watch.hold(early)
+                    self._engine.watches.start_probe(watch)
         if left:
             timer = asyncio.get_running_loop().call_later(FIRST_LOOK_SECONDS, done.set)
             await done.wait()

@@ -26,8 +26,7 @@ class HookWatch(Watch):
             self.state = observation.state
 
     def make_key(self) -> str:
-        key = secrets.token_urlsafe(24)
-        self.secret = _hashed(key)
+        key, self.secret = new_key()
         return key
 
     def opens_with(self, key: str) -> bool:
@@ -69,6 +68,12 @@ class HookWatch(Watch):
             ended=0 < spec.max_fires <= self.progress.fires,
         )
         return "cooldown" if held_until else "fired"
+
+
+def new_key() -> tuple[str, str]:
+    """A hook's key, and the hash that is kept of it."""
+    key = secrets.token_urlsafe(24)
+    return key, _hashed(key)
 
 
 def was_posted(key: str, headers: Mapping[str, str]) -> str | None:

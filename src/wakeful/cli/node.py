@@ -1,0 +1,83 @@
+"""`wakeful node` and `wakeful node list`."""
+
+import click
+
+from wakeful.cli.output import json_option, plain, print_json, print_table
+from wakeful.client import Client
+from wakeful.home import Home
+
+
+@click.group(invoke_without_command=True)
+@click.option("--name", help="What watches call this machine.")
+@click.option("--nats", "url", metavar="URL", help="The NATS server. Default: nats.url in config.yaml.")
+@click.option(
+    "--allow", "kinds", multiple=True, metavar="KIND", help="file, log, process, port, http or webhook."
+)
+@click.option("--path", "paths", multiple=True, metavar="DIR", help="A folder that file and log may read.")
+@click.option("--host", "hosts", multiple=True, metavar="HOST[:PORT]", help="What port and http may probe.")
+@click.pass_context
+def node(
+    context: click.Context,
+    name: str | None,
+    url: str | None,
+    kinds: tuple[str, ...],
+    paths: tuple[str, ...],
+    hosts: tuple[str, ...],
+) -> None:
+    """Keep watch on this machine for a daemon on another.
+
+    It does only what --allow, --path and --host let it; each may be repeated. It never runs commands.
+
+    \b
+    Example:
+      wakeful node --name gpu --nats nats://hub:4222 --allow file,log --path /data/runs
+    """
+    if context.invoked_subcommand:
+        return
+    if name is None:
+        raise click.UsageError("give --name to run a node, or use `wakeful node list`")
+    from wakeful.core.errors import BadInput
+    from wakeful.nodes.allowance import read_allows
+    from wakeful.server.node import serve
+
+    try:
+        allows = read_allows(kinds, paths, hosts)
+        allowed = ", ".join(allows.kinds) or "nothing; see --allow"
+        serve(context.obj, name, url, allows, lambda: click.echo(f"The node {name} allows {allowed}"))
+    except BadInput as error:
+        raise click.UsageError(str(error)) from None
+
+
+@node.command("list")
+@json_option
+@click.pass_obj
+def list_(home: Home, as_json: bool) -> None:
+    """Show the nodes and their health.
+
+    \b
+    Example:
+      wakeful node list --json
+    """
+    nodes = Client(home.path).request("GET", "/v1/nodes")
+    if as_json:
+        print_json(nodes)
+        return
+    if not nodes:
+        click.echo("No nodes.")
+        return
+    print_table(
+        ("NAME", "STATE", "LAST SEEN", "WATCHES", "ALLOWS"),
+        (
+            (
+                one["name"],
+                "online" if one["online"] else "offline",
+                one["seenAt"] or "",
+                one["watches"],
+                "; ".join(" ".join(part) for part in one["allows"].values() if part) or "nothing",
+            )
+            for one in nodes
+        ),
+    )
+    for one in nodes:
+        for problem in one["problems"]:
+            click.echo(plain(f"Problem on {one['name']}: {problem}"))

@@ -1,0 +1,165 @@
+"""One end's connection to NATS.
+
+The client's own reconnecting is off. Each connection starts from nothing and sets everything up again,
+so a server that lost its data is handled by the same code as one that was only away.
+"""
+
+import asyncio
+import contextlib
+import logging
+import os
+import random
+import ssl
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from wakeful.core.errors import StoreFailed, WakefulError
+from wakeful.core.settings import Nats
+from wakeful.nodes import wire
+
+if TYPE_CHECKING:
+    from nats.aio.client import Client
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+PING_SECONDS = 5  # the third that goes unanswered ends a connection
+CONNECT_SECONDS = 4
+LONGEST_PAUSE = 3
+NO_LIBRARY = "nodes need nats-py: install Wakeful with its extra `nats`"
+
+
+class Link:
+    def __init__(self, settings: Nats, inbox: str, serve: Callable[["Client"], Coroutine[Any, Any, None]]):
+        self.settings = settings
+        self.problem = ""  # why the last attempt ended, until `works` is called
+        self._inbox = inbox
+        self._serve = serve
+        self._lost: asyncio.Future[str] = asyncio.Future()
+        self._hurry = asyncio.Event()
+        self._failures = 0
+
+    def works(self) -> None:
+        """For `serve` to call once it has set up."""
+        log.info("connected to NATS at %s", self._address)
+        self.problem, self._failures = "", 0
+
+    def hurry(self) -> None:
+        self._hurry.set()
+
+    async def unless_lost(self, work: Coroutine[Any, Any, T]) -> T:
+        """A request on a dead connection would wait out its time limit."""
+        lost, task = self._lost, asyncio.create_task(work)
+        try:
+            ends: list[asyncio.Future[Any]] = [lost, task]
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
+            if task.done():
+                return task.result()
+            raise WakefulError(lost.result())
+        finally:
+            task.cancel()
+
+    async def run(self, on_failure: Callable[[], None] = lambda: None) -> None:
+        while True:
+            try:
+                await self._connect_and_serve()
+            except StoreFailed:
+                raise
+            except Exception as error:
+                problem = f"NATS at {self._address}: {describe(error)}"
+                if problem != self.problem:
+                    log.warning("%s", problem)
+                self.problem = problem
+            on_failure()
+            self._hurry.clear()
+            self._failures += 1
+            pause = min(LONGEST_PAUSE, 0.05 * 1.5 ** min(self._failures, 20)) * random.uniform(0.5, 1)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._hurry.wait(), pause)
+
+    @property
+    def _address(self) -> str:
+        """The URL may have a login in it."""
+        return self.settings.url.partition("://")[2].rpartition("@")[2].partition("/")[0].partition("?")[0]
+
+    async def _connect_and_serve(self) -> None:
+        from nats.aio.client import Client
+
+        self._lost = asyncio.Future()
+        client, settings, lost = Client(), self.settings, self._lost
+
+        async def on_error(error: Exception) -> None:
+            if not lost.done():
+                lost.set_result(describe(error))
+
+        async def on_closed() -> None:
+            await on_error(client.last_error or ConnectionResetError())
+
+        connecting = client.connect(
+            settings.url,
+            user=settings.user,
+            password=settings.password,
+            token=settings.token,
+            user_credentials=_expanded(settings.credentials),
+            tls=await asyncio.to_thread(_tls, settings),
+            inbox_prefix=self._inbox,
+            allow_reconnect=False,
+            connect_timeout=CONNECT_SECONDS,
+            ping_interval=PING_SECONDS,
+            error_cb=on_error,
+            closed_cb=on_closed,
+        )
+        try:
+            await self.unless_lost(connecting)
+            if client.max_payload < wire.LEAST_PAYLOAD:
+                raise WakefulError(f"its max_payload must be at least {wire.LEAST_PAYLOAD}")
+            await self.unless_lost(self._serve(client))
+        finally:
+            await on_closed()
+            with contextlib.suppress(Exception):  # it may never have opened
+                await asyncio.wait_for(client.close(), 0.5)
+
+
+def guarded(handle: Callable[[Any], Awaitable[None]]) -> Callable[[Any], Awaitable[None]]:
+    """A subscription's callback, for which a malformed message is no reason to lose the connection."""
+
+    async def callback(message: Any) -> None:
+        try:
+            await handle(message)
+        except (ValueError, RecursionError, WakefulError) as error:
+            log.warning("ignored a message on %.100r: %s", message.subject, type(error).__name__)
+
+    return callback
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, ExceptionGroup):
+        return describe(error.exceptions[0])
+    if isinstance(error, ImportError):
+        return NO_LIBRARY
+    if isinstance(error, ssl.SSLError):
+        return f"TLS failed: {getattr(error, 'verify_message', error.reason)}"
+    if isinstance(error, TimeoutError):
+        return "it does not answer"
+    if isinstance(error, OSError):
+        if error.filename:
+            return f"cannot read {error.filename}: {error.strerror}"
+        return "cannot be reached" + (f" ({error.strerror})" if error.strerror else "")
+    return str(error).removeprefix("nats: ").strip("'") or type(error).__name__
+
+
+def _tls(settings: Nats) -> ssl.SSLContext | None:
+    """With a context, the client refuses a server that offers no TLS."""
+    if not (settings.ca_file or settings.cert_file):
+        return None
+    files = [_expanded(path) for path in (settings.ca_file, settings.cert_file, settings.key_file)]
+    for path in filter(None, files):
+        open(path, "rb").close()  # the errors of `ssl` name no file
+    context = ssl.create_default_context(cafile=files[0])
+    if files[1]:
+        context.load_cert_chain(files[1], files[2], password="")
+    return context
+
+
+def _expanded(path: str | None) -> str | None:
+    return path and os.path.expanduser(path)

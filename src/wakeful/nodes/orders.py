@@ -1,0 +1,47 @@
+"""From a watch to its order, and back."""
+
+import msgspec
+from msgspec.structs import replace
+
+from wakeful.core import request
+from wakeful.core.errors import BadInput
+from wakeful.core.settings import Settings
+from wakeful.core.spec import Spec
+from wakeful.nodes import wire
+
+_decode = msgspec.json.Decoder(wire.Order).decode
+
+
+def write(spec: Spec, secret: str | None) -> bytes:
+    arguments = {
+        "kind": spec.kind,
+        "target": spec.target,
+        "pattern": spec.pattern,
+        "until": spec.until,
+        "stable_seconds": spec.stable,
+        "interval_seconds": spec.interval,
+        "max_fires": spec.max_fires,
+        "cooldown_seconds": spec.cooldown,
+        "quiet_seconds": spec.quiet,
+        "signature": spec.signature,
+        "secret": spec.signing_secret or None,
+    }
+    given = {name: value for name, value in arguments.items() if value is not None}
+    return msgspec.json.encode(
+        wire.Order(spec.node or "", given, spec.adaptive, spec.created_at, spec.expires_at, secret)
+    )
+
+
+def read(data: bytes, node: str) -> tuple[Spec, str | None]:
+    """The spec, and the hash of its hook's key. It passes the same checks as a tool call. Raises BadInput."""
+    try:
+        order = _decode(data)
+    except (ValueError, RecursionError) as error:
+        raise BadInput(f"the order cannot be read: {error}") from None
+    if order.node != node:
+        raise BadInput("the order is for another node")
+    spec = request.from_person(order.arguments, request.Origin(Settings(), order.created_at, "/", "/"))
+    if spec.kind == "webhook" and not order.secret:
+        raise BadInput("the order for a webhook has no key")
+    spec = replace(spec, adaptive=order.adaptive, expires_at=order.expires_at, guarded=True, node=None)
+    return spec, order.secret

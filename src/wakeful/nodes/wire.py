@@ -1,0 +1,134 @@
+"""What the daemon and its nodes say to each other.
+
+Down go *orders*: the wanted watches, in a key-value bucket for each node. The daemon's store is the truth
+and the bucket a copy, so a missing key means nothing; only a deletion cancels.
+
+Up go *parcels* of reports, in one stream. A node numbers its parcels, and the daemon takes only the next
+number, in the transaction that announces its fires. So none is doubled or overtaken. A node keeps a copy
+of each until a *receipt* covers it, so none is lost with NATS's disk.
+
+All that concerns one node is under one prefix, which is what the server's permissions go by. Nobody
+answers to a reply subject, since a node could name one that it may not publish to itself.
+"""
+
+import re
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw, Struct
+
+from wakeful.core import limits
+from wakeful.core.errors import BadInput
+from wakeful.core.fire import Fire
+from wakeful.core.observation import Snapshot
+from wakeful.core.settings import Locale
+
+STREAM = "wakeful-reports"
+ROLL_CALL = "wakeful.roll"  # every node says hello, and tells the states of its watches
+KINDS = ("file", "log", "process", "port", "http", "webhook")
+LEAST_PAYLOAD = 64 * limits.KIB  # that the server must take
+
+_TOKEN = r"^[0-9a-f]{24}\Z"
+Token = Annotated[str, Meta(pattern=_TOKEN)]  # random, so only a watch's own node can name it
+Instant = Annotated[float, Meta(ge=0, le=10**11)]
+Number = Annotated[int, Meta(ge=0, le=2**62)]
+Texts = Annotated[tuple[Annotated[str, Meta(max_length=4096)], ...], Meta(max_length=1000)]
+
+
+def is_token(text: str) -> bool:
+    return re.match(_TOKEN, text) is not None
+
+
+def check_name(name: str, field: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise BadInput(f"{field}: a node's name is 1 to 64 letters, digits, - or _; got {name[:80]!r}")
+    return name
+
+
+def subject(node: str, topic: str) -> str:
+    return f"wakeful.node.{node}.{topic}"
+
+
+def node_of(subject: str) -> str:
+    return check_name(subject.split(".")[2], "subject")
+
+
+def bucket(node: str) -> str:
+    return f"wakeful-{node}"
+
+
+class Order(Struct, omit_defaults=True):
+    """It has no note, session or variables: a node needs none."""
+
+    node: str
+    arguments: dict[str, Any]  # as `wakeful watch --from` takes them
+    adaptive: bool
+    created_at: Instant
+    expires_at: Instant | None = None
+    secret: Annotated[str, Meta(pattern="^[0-9a-f]{64}$")] | None = None  # the hash of a hook's key
+
+
+class Armed(Struct, tag=True, omit_defaults=True):
+    token: Token
+    seen: Snapshot | None = None
+    state: str | None = None
+    problem: str | None = None
+
+
+class Declined(Struct, tag=True):
+    token: Token
+    reason: str
+
+
+class Fired(Struct, tag=True, omit_defaults=True):
+    token: Token
+    fire: Fire
+    state: str | None = None
+    not_before: Instant = 0
+    backlog: tuple[str, ...] = ()  # only if the fire's own lines were cut
+
+
+class Stray(Struct, tag=True):
+    """The node knows of a watch that its bucket does not. If the daemon does not either, it deletes it."""
+
+    token: Token
+
+
+Report = Armed | Declined | Fired | Stray
+
+
+class Parcel(Struct):
+    epoch: Token  # names the node's state folder
+    number: Number
+    floor: Number  # the node has had a receipt for all up to this
+    reports: list[Raw]
+
+
+class Allows(Struct, frozen=True):
+    kinds: Texts = ()
+    paths: Texts = ()
+    hosts: Texts = ()
+
+
+class Hello(Struct):
+    epoch: Token
+    sent: Number  # the last parcel that the stream has taken
+    round: Number  # counts the times that it has sent its copies again
+    allows: Allows
+    hook_origin: Annotated[str, Meta(pattern=r"^https?://[!-~]{1,2000}\Z")] | None = None
+    problems: Texts = ()
+    leaving: bool = False
+
+
+States = dict[Token, tuple[str | None, str | None]]  # a state, and why the watch cannot look
+
+
+class Receipt(Struct):
+    """The answer to a hello. It also has the daemon's settings that shape a fire."""
+
+    epoch: Token
+    received: Number
+    lost_in_round: int | None  # set if the rest of what was sent is not in the stream
+    hello_seconds: Annotated[float, Meta(ge=0.1, le=86400)]
+    locale: Locale
+    max_notice_bytes: int
+    backlog_bytes: int

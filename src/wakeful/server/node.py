@@ -1,0 +1,129 @@
+"""A node as a process: an engine with no hosts, no notices and no control API, only hooks and NATS.
+
+Its state is in `<home>/nodes/<name>`, so a daemon and several nodes can share a machine.
+"""
+
+import asyncio
+import contextlib
+import gc
+import importlib.util
+import logging
+import os
+import signal
+from collections.abc import AsyncIterator, Callable
+from pathlib import Path
+from typing import Any
+
+import filelock
+from aiohttp import web
+from msgspec.structs import replace
+
+from wakeful.core.errors import BadInput, StoreFailed, WakefulError
+from wakeful.core.settings import Nats
+from wakeful.core.settings_layers import resolve
+from wakeful.engine.config import Config
+from wakeful.engine.engine import Engine
+from wakeful.home import Home
+from wakeful.nodes import wire
+from wakeful.nodes.allowance import AllowedSensors
+from wakeful.nodes.link import NO_LIBRARY
+from wakeful.server import hooks, process
+from wakeful.server.daemon import PAUSE_SECONDS
+from wakeful.server.listening import BACKLOG, Listening
+from wakeful.store.database import Store
+
+log = logging.getLogger(__name__)
+
+
+def serve(home: Home, name: str, url: str | None, allows: wire.Allows, on_ready: Callable[[], None]) -> None:
+    own = Home(home.path / "nodes" / wire.check_name(name, "--name"))
+    if importlib.util.find_spec("nats") is None:
+        raise WakefulError(NO_LIBRARY)
+    if url:
+        resolve({"nats": {"url": url}})
+    try:
+        home.make()
+        own.make()
+        with filelock.FileLock(own.lock, timeout=0.2):
+            process.prepare(own, detach=False)
+            config = own.config if own.config.exists() else home.config
+            asyncio.run(NodeProcess(home, own, config, url, allows).run(on_ready))
+    except filelock.Timeout:
+        raise WakefulError(f"the node {name} is already running for {home.path}") from None
+    except OSError as error:
+        raise WakefulError(f"cannot use the state folder {own.path}: {error.strerror or error}") from error
+
+
+class NodeProcess:
+    def __init__(self, home: Home, own: Home, config: Path, url: str | None, allows: wire.Allows) -> None:
+        self._home = home
+        self._own = own
+        self._config = config
+        self._url = url
+        self._allows = allows
+
+    async def run(self, on_ready: Callable[[], None]) -> None:
+        """As in the daemon, a failed write drops all that is in memory."""
+        loop, stop = asyncio.get_running_loop(), asyncio.Event()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        self._stopped: asyncio.Future[Any] = asyncio.create_task(stop.wait())
+        with contextlib.ExitStack() as stack:
+            self._listening = None
+            if "webhook" in self._allows.kinds:
+                self._listening = stack.enter_context(contextlib.closing(Listening(self._own)))
+            while not stop.is_set():
+                try:
+                    await self._run_engine(on_ready)
+                except StoreFailed as error:
+                    log.error("%s", error)
+                    await asyncio.wait([self._stopped], timeout=PAUSE_SECONDS)
+
+    async def _run_engine(self, on_ready: Callable[[], None]) -> None:
+        from wakeful.nodes.node import Node
+
+        async with contextlib.AsyncExitStack() as stack:
+            store = stack.enter_context(contextlib.closing(Store(self._own.database)))
+            config = Config(store, self._config)
+            settings = self._settings(config)
+            sensors = AllowedSensors(self._home.path, self._allows)
+            stack.push_async_callback(sensors.context.close)
+            engine = Engine(self._own.path, store, config, sensors)
+            stack.push_async_callback(engine.close)
+            engine.problems.append(sensors.context.warnings.values)
+            engine.sessions.note_client(os.environ)  # for its proxy
+            node = Node(engine, self._own.path.name, self._allows, settings)
+            engine.start()
+            await stack.enter_async_context(self._serving_hooks(engine))
+            engine.spawn(node.run())
+            stack.push_async_callback(node.leave)
+            on_ready()
+            gc.freeze()
+            await asyncio.wait([self._stopped, store.failed], return_when=asyncio.FIRST_COMPLETED)
+            await store.stored()
+
+    def _settings(self, config: Config) -> Nats:
+        if config.problems:
+            raise BadInput(f"{self._config}: {'; '.join(config.problems.values())}")
+        settings = config.get().nats
+        if self._url:
+            return replace(settings, url=self._url) if settings else Nats(self._url)
+        if settings is None:
+            raise BadInput(f"--nats: is required, unless {self._config} has nats.url")
+        return settings
+
+    @contextlib.asynccontextmanager
+    async def _serving_hooks(self, engine: Engine) -> AsyncIterator[None]:
+        app = web.Application()
+        if self._listening:
+            engine.url = self._listening.url
+            engine.problems.append(self._listening.problems)
+            app.add_routes(hooks.routes(engine))
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        await runner.setup()
+        try:
+            for listener in self._listening.sockets if self._listening else ():
+                await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
+            yield
+        finally:
+            await runner.cleanup()

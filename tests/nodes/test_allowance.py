@@ -1,0 +1,83 @@
+import os
+
+import pytest
+
+from wakeful.core.errors import BadInput
+from wakeful.core.spec import Spec
+from wakeful.nodes.allowance import AllowedSensors, check, read_allows
+from wakeful.sensors.sources.opening import Guard, Refused, open_file
+
+HOSTS = read_allows(["Port, HTTP"], [], ["DB.test:5432", "api.test", "127.0.0.1:80"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [
+        ("port", "db.test:5432"),
+        ("port", "80"),
+        ("http", "https://API.test:8443/x"),
+        ("http", "http://[::1]/"),
+    ],
+)
+def test_a_listed_host_may_be_probed(kind, target):
+    assert check(HOSTS, Spec(kind, target)) is None
+
+
+@pytest.mark.parametrize(
+    ("kind", "target"),
+    [
+        ("port", "db.test:22"),
+        ("port", "81"),
+        ("http", "https://localhost/"),
+        ("http", "http://api.test.other.test/"),
+        ("http", "http://api.test@other.test/"),
+        ("http", "http://api.test\\@other.test/"),
+        ("file", "/x"),
+    ],
+)
+def test_any_other_is_refused(kind, target):
+    with pytest.raises(BadInput):
+        check(HOSTS, Spec(kind, target))
+
+
+@pytest.mark.parametrize("kind", ["file", "log", "process", "port", "http", "webhook", "command", "output"])
+def test_with_no_options_nothing_is_allowed(kind):
+    with pytest.raises(BadInput, match="kind: "):
+        check(read_allows([], [], []), Spec(kind, "80"))
+
+
+@pytest.mark.parametrize(
+    ("options", "error"),
+    [
+        ((["command"], [], []), "--allow: .*never runs commands"),
+        (([], ["/no/such/folder"], []), "--path: "),
+        (([], [], ["http://api.test"]), "--host: "),
+    ],
+)
+def test_a_bad_option_is_named(options, error):
+    with pytest.raises(BadInput, match=error):
+        read_allows(*options)
+
+
+@pytest.mark.parametrize("portable", ["", "1"])
+def test_a_file_is_judged_by_where_it_really_is(tmp_path, monkeypatch, portable):
+    monkeypatch.setenv("WAKEFUL_PORTABLE", portable)
+    for name in ("runs", "runs-private"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "file").touch()
+    (tmp_path / "way-in").symlink_to("runs")
+    (tmp_path / "runs" / "way-out").symlink_to("../runs-private")
+    allows = read_allows(["file"], [str(tmp_path / "way-in")], [])
+    guard = AllowedSensors(tmp_path / "state", allows).context.shared(Guard)
+    os.close(open_file(f"{tmp_path}/way-in/file", guard)[0])
+    for path in (
+        "runs-private/file",
+        "runs/way-out/file",
+        "runs/../runs-private/file",
+        "runs/way-out/absent",
+    ):
+        with pytest.raises(Refused):
+            open_file(f"{tmp_path}/{path}", guard)
+    # As if a link had been swapped between the check of the name and the opening.
+    with (tmp_path / "runs-private" / "file").open() as other, pytest.raises((Refused, FileNotFoundError)):
+        guard.check_opened(f"{tmp_path}/runs/file", other.fileno())

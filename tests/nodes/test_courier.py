@@ -1,0 +1,25 @@
+from random import Random
+
+import msgspec
+
+from wakeful.core.fire import Fire
+from wakeful.core.observation import Lines
+from wakeful.nodes import wire
+from wakeful.nodes.courier import PARCEL_BYTES, fit
+
+
+def test_any_fire_can_be_cut_to_fit_and_keeps_its_count():
+    random = Random(1)
+
+    def text():
+        return random.choice('a"\x01监😀') * random.choice([0, 50, 8000, 70_000])
+
+    for _ in range(100):
+        lines = tuple(text() for _ in range(random.randrange(1, 9)))
+        fire = Fire("fired", "", "file", "", 0, before=text(), after=text(), lines=Lines(lines, 12))
+        whole = msgspec.json.encode(wire.Fired("0" * 24, fire, backlog=lines))
+        data = fit(whole, PARCEL_BYTES)
+        cut = msgspec.json.decode(data, type=wire.Report).fire
+        assert len(data) <= PARCEL_BYTES
+        assert data == whole or len(whole) > PARCEL_BYTES
+        assert (cut.lines.count, cut.after[:50]) == (12, fire.after[:50])

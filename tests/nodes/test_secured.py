@@ -1,0 +1,95 @@
+"""The server config of the manual, with logins and TLS."""
+
+import asyncio
+import re
+import ssl
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.nodes import Site
+from tests.support.signing import post
+from tests.support.waiting import eventually
+from wakeful.core.settings import Nats
+from wakeful.nodes.link import Link
+
+MANUAL = (Path(__file__).parents[2] / "docs" / "nodes.md").read_text()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    root = tmp_path_factory.mktemp("n")
+    (root / "nats").mkdir()
+    make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hub -days 2"
+    files = "-addext subjectAltName=IP:127.0.0.1 -out server.pem -keyout server.key"
+    subprocess.run(f"{make} {files}".split(), cwd=root / "nats", check=True, capture_output=True)
+    config = re.search(r"```text\n(.*?)```", MANUAL, re.DOTALL)[1] + "max_payload: 65536\n"
+    ca = {"caFile": str(root / "nats" / "server.pem")}
+    with Site(root, server=config, nats=ca | {"user": "daemon", "password": "REPLACE_ME_1"}) as site:
+        site.ca, site.tls_url = ca["caFile"], site.server.url.replace("nats:", "tls:")
+        site.node.nats = []
+        site.node.machine.configure(
+            nats=ca | {"url": site.tls_url, "user": "gpu", "password": "REPLACE_ME_2"}
+        )
+        yield site.start()
+        print(site.node.output, site.server.output)
+
+
+def test_a_node_works_within_its_permissions(site):
+    wanted = [{"kind": "file", "target": str(site.node.folder / str(n)), "node": "gpu"} for n in range(300)]
+    watch = site.client.watch_many(wanted)[-1]
+    (site.node.folder / "299").touch()
+    site.wait(watch)
+    assert not re.search(r'Violation.*"wakeful.node.gpu|Violation.*KV_wakeful-gpu', site.server.output)
+    assert "WARNING" not in site.node.output
+
+
+def test_a_fire_over_the_servers_payload_limit_is_cut_and_says_so(site):
+    watch = site.watch("webhook", "ci")
+    assert post(watch["hookPath"], "监" * 60_000).ok
+    assert re.fullmatch(r"监{5000,}… \(\d+ more chars\)", site.wait(watch)[0]["after"])
+
+
+def test_a_nodes_login_is_kept_from_the_subjects_of_others(site):
+    errors = []
+    publish = [
+        "wakeful.node.cpu.reports",
+        "$KV.wakeful-cpu.key",
+        "$KV.wakeful-gpu.key",
+        "$JS.API.CONSUMER.CREATE.KV_wakeful-cpu",
+        "$JS.API.STREAM.INFO.wakeful-reports",
+    ]
+    subscribe = ["wakeful.node.cpu.>", "_INBOX.>", "$KV.>"]
+
+    async def note(error):
+        errors.append(str(error))
+
+    async def overstep(client):
+        for subject in publish:
+            await client.publish(subject)
+        for subject in subscribe:
+            await client.subscribe(subject)
+        await eventually(lambda: len(errors) == len(publish + subscribe))
+
+    tls = ssl.create_default_context(cafile=site.ca)
+    site.server.run(overstep, user="gpu", password="REPLACE_ME_2", tls=tls, error_cb=note)
+    assert all("permissions violation" in error for error in errors)
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"password": "hunter2"}, "Authorization Violation"),
+        ({"ca_file": None}, "TLS failed: self-signed certificate"),
+        ({"ca_file": "/no/ca.pem"}, "cannot read /no/ca.pem"),
+    ],
+)
+async def test_a_connection_that_fails_says_why_and_shows_no_password(site, settings, problem):
+    url = site.tls_url.replace("//", "//gpu:hunter2@")
+    link = Link(Nats(url, **{"ca_file": site.ca, "user": "gpu"} | settings), "_INBOX", None)
+    running = asyncio.create_task(link.run())
+    await eventually(lambda: link.problem)
+    running.cancel()
+    assert problem in link.problem
+    assert "hunter2" not in link.problem
