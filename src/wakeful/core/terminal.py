@@ -10,6 +10,7 @@ import re
 # with one of HIDDEN: a C0 control other than tab and line feed, a title or link, a C1 control, or the byte
 # order mark, which joined files also have in the middle.
 SHORT_ESCAPE = r"\x1b\[?[ -?]*[@-~]?"
+HIDDEN_LEADS = rb"[\x00-\x08\x0b-\x1f\x7f\xc2\xef]"
 HIDDEN = (
     rb"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]",
     rb"\r[^\n]",

@@ -33,7 +33,9 @@ class CommandProbe(polling.PolledProbe):
     def _pause(self, blind_looks: int) -> float | None:
         if self._watcher.shell is None:
             return None
-        return polling.pause(self._watcher.spec, time.time(), cheap=True, blind_looks=blind_looks)
+        return polling.pause(
+            self._watcher.spec, time.time(), cheap=True, blind_looks=blind_looks, took=self._took
+        )
 
     async def _look(self) -> Sight:
         spec = self._watcher.spec

@@ -70,7 +70,9 @@ class HttpProbe(polling.PolledProbe):
 
     def _pause(self, blind_looks: int) -> float:
         now = time.time()
-        usual = polling.pause(self._watcher.spec, now, cheap=self._local, blind_looks=blind_looks)
+        usual = polling.pause(
+            self._watcher.spec, now, cheap=self._local, blind_looks=blind_looks, took=self._took
+        )
         return max(usual, self._not_before - now)
 
     async def _look(self) -> Sight:

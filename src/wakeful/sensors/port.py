@@ -81,7 +81,7 @@ class PortProbe(polling.PolledProbe):
         if self._listeners and self._listeners.working:
             return None
         return polling.pause(
-            self._watcher.spec, time.time(), cheap=bool(self._local), blind_looks=blind_looks
+            self._watcher.spec, time.time(), cheap=bool(self._local), blind_looks=blind_looks, took=self._took
         )
 
     async def _look(self) -> Sight:

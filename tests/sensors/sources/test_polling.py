@@ -52,6 +52,11 @@ def test_a_given_interval_and_a_remote_target_keep_the_interval():
     assert polling.pause(Spec("http", "x", adaptive=True), 0, cheap=False) == 30
 
 
+@pytest.mark.parametrize(("took", "seconds"), [(0.125, 6.75), (3, 7)])
+def test_a_quick_look_ends_within_the_interval_and_a_slow_one_gets_its_rest(took, seconds):
+    assert polling.pause(Spec("command", "x", interval=7), 0, cheap=True, took=took) == seconds
+
+
 def test_blindness_backs_off_to_a_bound():
     rng = random.Random(1)
     for _ in range(50):

@@ -13,7 +13,7 @@ from wakeful.core.sensing import Watcher
 from wakeful.sensors.context import Context
 from wakeful.sensors.sources.lookout import OUT_OF_DESCRIPTORS, Lookout
 from wakeful.sensors.sources.opening import NotAFile, View, trusted_signature
-from wakeful.sensors.sources.sweep import SLICE_SECONDS
+from wakeful.sensors.sources.sweep import SLICE_SECONDS, give_way
 from wakeful.sensors.sources.tail import Chunk, Position
 
 log = logging.getLogger(__name__)
@@ -204,7 +204,7 @@ class Follower(Lookout):
                 return
             for reader in list(self._readers):
                 if time.perf_counter() > deadline:
-                    await asyncio.sleep(0)
+                    await give_way()
                     deadline = time.perf_counter() + SLICE_SECONDS
                 try:
                     if reader in self._readers:

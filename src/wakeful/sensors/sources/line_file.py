@@ -12,7 +12,7 @@ from typing import NamedTuple
 from wakeful.core.limits import KIB, LINE_BYTES, SNAPSHOT_CHARS
 from wakeful.sensors.sources.opening import View, read_at
 
-BLOCK_BYTES = 256 * KIB
+BLOCK_BYTES = 512 * KIB
 HEAD_BYTES = 1 * KIB
 OPENING_BYTES = 32
 WINDOW_BYTES = SNAPSHOT_CHARS

@@ -9,7 +9,7 @@ from wakeful.core.observation import Batch, Lines
 from wakeful.core.patterns import compile_pattern
 from wakeful.core.patterns.lanes import off_loop
 from wakeful.core.terminal import clean_bytes
-from wakeful.sensors.sources.line_scan_sieve import hidden_text, ready_sieve
+from wakeful.sensors.sources.line_scan_sieve import hides_text, ready_sieve
 
 _LARGE_BLOCK = 16 * KIB  # a log that only trickles is not worth a hyperscan database
 _EMPTY_LINES = re.compile(rb"\n\n+")
@@ -93,7 +93,7 @@ class _Block:
     @cached_property
     def hides_text(self) -> bool:
         """Whether a sieve needs it cleaned first, as few logs do."""
-        return hidden_text().finds(self.raw)
+        return hides_text(self.raw)
 
 
 def _shown(lines: bytes) -> bytes:

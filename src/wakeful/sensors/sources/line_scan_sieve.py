@@ -9,7 +9,7 @@ from functools import cache
 from wakeful.core.patterns import Pattern
 from wakeful.core.patterns.parser import parse
 from wakeful.core.patterns.relaxed import Hyperscan, allow_gaps, relax
-from wakeful.core.terminal import HIDDEN, SHORT_ESCAPE
+from wakeful.core.terminal import HIDDEN, HIDDEN_LEADS, SHORT_ESCAPE
 
 _DATABASES = 256  # about 40 KiB each
 _UNUSED_SECONDS = 10
@@ -64,10 +64,15 @@ class Sieve:
         return b"".join(lines)
 
 
+def hides_text(block: bytes) -> bool:
+    """Whether cleaning would remove something that no sieve can see past."""
+    return all(sieve.finds(block) for sieve in _hidden_text())
+
+
 @cache
-def hidden_text() -> Sieve:
-    """Finds what cleaning would remove and no sieve can see past."""
-    return Sieve(*HIDDEN)
+def _hidden_text() -> tuple[Sieve, Sieve]:
+    """The first takes half the time, and clears most logs."""
+    return Sieve(HIDDEN_LEADS), Sieve(*HIDDEN)
 
 
 def ready_sieve(pattern: Pattern, coloured: bool) -> Sieve | None:
@@ -98,7 +103,7 @@ def _compile(pattern: Pattern, coloured: bool) -> Sieve | None:
         return None
     import hyperscan
 
-    hidden_text()
+    _hidden_text()
     try:
         return Sieve(Hyperscan().pattern(relaxed).encode())
     except hyperscan.error:  # too large, or it can never match

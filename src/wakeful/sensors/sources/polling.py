@@ -25,24 +25,36 @@ FIRST_PAUSE_SECONDS = 1.0
 BLIND_PAUSE_SECONDS = 60.0
 
 
-def pause(spec: Spec, now: float, *, cheap: bool, blind_looks: int = 0) -> float:
-    """The time from the end of one look to the start of the next."""
+def pause(spec: Spec, now: float, *, cheap: bool, blind_looks: int = 0, took: float = 0) -> float:
+    """The time from the end of one look, which `took` so long, to the start of the next."""
     seconds = spec.interval
     if cheap and spec.adaptive:
         seconds = min(seconds, max(FIRST_PAUSE_SECONDS, (now - spec.created_at) / 10))
     if blind_looks > 1:
         seconds = min(seconds * 2.0 ** min(blind_looks - 1, 16), max(spec.interval, BLIND_PAUSE_SECONDS))
-    return seconds
+    # A change just after a look began shows when the next has ended. A slow probe still gets its full rest.
+    return seconds - 2 * took if took < SLOT_SECONDS else seconds
 
 
 class PolledProbe(ReportingProbe):
-    __slots__ = ("_again", "_blind_looks", "_due_at", "_looked_at", "_schedule", "quick", "task", "ticket")
+    __slots__ = (
+        "_again",
+        "_blind_looks",
+        "_due_at",
+        "_looked_at",
+        "_schedule",
+        "_took",
+        "quick",
+        "task",
+        "ticket",
+    )
 
     def __init__(self, context: Context, watcher: Watcher) -> None:
         super().__init__(watcher)
         self._schedule = context.shared(Schedule)
         self._again = False
         self._blind_looks = 0
+        self._took = 0.0
         self._looked_at: float | None = None
         self._due_at: float | None = None
         self.quick = False
@@ -88,7 +100,8 @@ class PolledProbe(ReportingProbe):
             log.error("a %s probe failed with %s", self._watcher.spec.kind, type(error).__name__)
             sight = Blind(f"the probe failed with {type(error).__name__}")
         self.task = None
-        self.quick = time.monotonic() - began < SLOT_SECONDS
+        self._took = time.monotonic() - began
+        self.quick = self._took < SLOT_SECONDS
         self._looked_at = time.time()
         self._blind_looks = self._blind_looks + 1 if isinstance(sight, Blind) else 0
         seconds = self._pause(self._blind_looks)

@@ -4,6 +4,7 @@ A process that is gone, or a zombie, gives nothing. Being unable to look raises 
 """
 
 import contextlib
+import errno
 import functools
 import os
 from collections.abc import Iterator
@@ -95,7 +96,11 @@ class LinuxProcesses:
 
     def exists(self, pid: int) -> bool:
         """Far cheaper than a failed read, and most new pids are gone by the next tick."""
-        return os.access(f"/proc/{pid}", os.F_OK)
+        try:
+            os.getpgid(pid)
+        except OSError as error:
+            return error.errno != errno.ESRCH
+        return True
 
     def is_thread(self, pid: int) -> bool:
         return _status(pid, b"Tgid") != pid

@@ -4,7 +4,6 @@ A line without its line feed can be told early. It is then not told again when i
 added matches by itself.
 """
 
-import asyncio
 import time
 import zlib
 from typing import NamedTuple
@@ -16,7 +15,7 @@ from wakeful.core.sensing import Watcher
 from wakeful.sensors.context import Context
 from wakeful.sensors.sources.line_file import BLOCK_BYTES
 from wakeful.sensors.sources.line_scan import LineScanner
-from wakeful.sensors.sources.sweep import SLICE_SECONDS
+from wakeful.sensors.sources.sweep import SLICE_SECONDS, give_way
 from wakeful.sensors.sources.tail import MAX_LINGERING, Chunk, Position
 
 MIN_PIECE_BYTES = 4096
@@ -123,7 +122,7 @@ class Sieve:
             if end == len(lines):
                 return found
             start = end
-            await asyncio.sleep(0)
+            await give_way()
 
     def _join(self, earlier: Batch | None, later: Batch | None) -> Batch | None:
         if not (earlier and later):

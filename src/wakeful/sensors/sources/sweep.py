@@ -15,6 +15,13 @@ from wakeful.sensors.context import Context
 log = logging.getLogger(__name__)
 
 SLICE_SECONDS = 0.001
+TURNS_BETWEEN_SLICES = 4
+
+
+async def give_way() -> None:
+    """Between slices of a long job. A request needs several turns, and an empty one costs little."""
+    for _ in range(TURNS_BETWEEN_SLICES):
+        await asyncio.sleep(0)
 
 
 class Swept(Protocol):
