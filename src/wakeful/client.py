@@ -11,7 +11,7 @@ from typing import Any, Literal, NotRequired, TypedDict, Unpack
 
 from wakeful import __version__, transport
 from wakeful.core.errors import WakefulError as WakefulError
-from wakeful.core.variables import passed_on
+from wakeful.core.variables import is_text, passed_on
 from wakeful.core.versions import is_older
 from wakeful.home import Home
 
@@ -61,6 +61,7 @@ class Watch(TypedDict):
     node: NotRequired[str]
     hookPath: NotRequired[str]
     signingSecret: NotRequired[str]
+    warning: NotRequired[str]
 
 
 class Event(TypedDict):
@@ -166,6 +167,8 @@ def whereabouts(watches: Iterable[Mapping[str, object]]) -> dict[str, Any]:
         cwd = os.getcwd()
     except OSError as error:
         raise WakefulError(f"cannot read the current directory: {error.strerror}") from None
+    if not is_text(cwd):
+        raise WakefulError("the name of the current directory is not UTF-8")
     on_processes = any(str(watch.get("kind")).lower() == "process" for watch in watches)
     return {"cwd": cwd, "env": passed_on(os.environ), "callers": _callers() if on_processes else []}
 

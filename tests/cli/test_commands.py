@@ -66,8 +66,9 @@ def test_a_watch_is_added_listed_fired_and_cancelled(shared_daemon):
         ('{"kind": "file", "target": "a", "target": "b"}', "given twice"),
         ('{"kind": "file",', "line 3: is not one JSON object"),
         ("[" * 100_000, "line 3"),
+        ('{"kind": "file", "target": "a", "max_fires": NaN}', "line 3: is not one JSON object: max_fires"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_file_of_watches_is_added_whole_or_not_at_all(shared_daemon, last, words):
     before = shared_daemon.json("list")
@@ -132,3 +133,20 @@ def test_wait_for_a_process_waits_for_its_end(unstarted_daemon):
 def test_wait_for_output_prints_the_match_or_the_end(unstarted_daemon, command, status, words):
     done = unstarted_daemon.cli("wait", "output", command, "--pattern", "Ready", check=False)
     assert done.returncode == status and words in done.stdout
+
+
+def test_wait_for_all_of_a_commands_output_prints_each_line_once_and_tells_its_failure(unstarted_daemon):
+    done = unstarted_daemon.cli("wait", "output", "seq 111 113; exit 3", "--max-events", "0", check=False)
+    assert done.returncode == 1 and done.stdout.splitlines()[:-1] == ["111", "112", "113"]
+
+
+def test_wait_takes_an_environment_that_is_not_utf8_and_names_a_target_that_is_not(unstarted_daemon):
+    assert (
+        unstarted_daemon.cli("wait", "file", ".", env={"ODD": "\udcff", "LC_ODD": "\udcff"}).returncode == 0
+    )
+    assert "target: takes text" in unstarted_daemon.cli("wait", "file", "\udcff", check=False).stderr
+
+
+def test_watch_says_so_when_nobody_would_be_told(shared_daemon):
+    assert "no channel" in shared_daemon.cli("watch", "port", "1").stderr
+    assert "no host" in shared_daemon.cli("watch", "port", "1", "--session", "typo", "--note", "n").stderr

@@ -132,3 +132,24 @@ async def test_an_agent_cannot_watch_the_state_folder(bench):
     with pytest.raises(BadInput, match="state folder"):
         await bench.arm("file", str(bench.home / "wakeful.db"))
     assert not len(bench.engine.watches) and not bench.events("armed")
+
+
+async def test_a_session_that_is_deleted_during_the_first_look_stays_deleted(bench):
+    arming = asyncio.create_task(bench.arm("http", "http://127.0.0.1:1/"))
+    await asyncio.sleep(0)
+    bench.engine.end_session(SESSION)
+    with pytest.raises(BadInput, match="deleted"):
+        await arming
+    assert not len(bench.engine.watches) and bench.engine.sessions.get(SESSION) is None
+
+
+async def test_the_login_in_a_url_is_shown_nowhere(bench):
+    url = "http://user:hush@127.0.0.1:1/a@b"
+    result = await bench.call("sentinel_watch", kind="http", target=url, note="n", until="down", max_fires=2)
+    shown = [
+        result,
+        await bench.wake(),
+        await bench.call("sentinel_list"),
+        *map(bench.events, ("armed", "fired")),
+    ]
+    assert all("http://***@127.0.0.1:1/a@b" in str(one) and "hush" not in str(one) for one in shown)

@@ -1,8 +1,12 @@
+import asyncio
 import re
+
+import pytest
 
 from tests.support.engines import SESSION
 from tests.support.waiting import eventually
 from wakeful.core.delivery import Confirmed, Refused, Retry
+from wakeful.core.errors import StoreFailed
 from wakeful.core.session import UserSpoke, WakeAnswered
 
 
@@ -173,3 +177,57 @@ async def test_a_cut_notice_has_the_true_count_and_the_backlog_has_the_rest(benc
     await bench.restart()
     assert len((await bench.call("sentinel_list", id="watch-1")).data["lines"]) == 1000
     assert (await bench.call("sentinel_list", id="watch-1")).data["lines"] == []
+
+
+@pytest.mark.parametrize("restart", [False, True])
+async def test_a_post_that_was_held_stays_ahead_of_a_later_one(bench, restart):
+    watch = await hook(bench, cooldown_seconds=3600)
+    bench.become("busy")
+    for number in range(3):
+        bench.skew = 8000 * (number == 2)
+        await bench.post(watch, f"post-{number}")
+    if restart:
+        await bench.restart()
+    bench.become("idle")
+    assert re.findall(r"post-(\d)", (await bench.wake()).text) == ["0", "1", "2"]
+
+
+async def test_a_closed_host_is_reported_again_after_its_wakes_were_withdrawn(bench):
+    bench.become("closed")
+    for number in (1, 2):
+        await bench.post(watch := await hook(bench), "x")
+        bench.skew += 61
+        await bench.event("undeliverable", number)
+        await bench.call("sentinel_cancel", id=watch.id)
+    assert not bench.engine.wakes.told_closed
+
+
+async def test_a_post_to_a_stopping_daemon_is_to_be_retried_not_gone(bench):
+    watch = await hook(bench)
+    await bench.engine.close()
+    with pytest.raises(StoreFailed):
+        await bench.post(watch, "x")
+
+
+async def test_a_pattern_sees_a_large_coloured_post_whole_while_the_loop_turns(bench):
+    watch = await hook(bench, pattern="^错误$")
+    posting = asyncio.create_task(bench.post(watch, "\x1b[32m好\x1b[0m\n" * 100_000 + "\x1b[31m错\x1b[0m误"))
+    turns = 0
+    while not posting.done():
+        turns += 1
+        await asyncio.sleep(0)
+    assert posting.result() == "fired" and turns > 50
+
+
+async def test_changes_merge_while_the_queue_is_full(bench, monkeypatch):
+    monkeypatch.setattr("wakeful.core.limits.WAITING_PER_DESTINATION", 2)
+    watch = await bench.arm("file", "f", max_fires=0, cooldown_seconds=0)
+    bench.become("busy")
+    for number in range(6):
+        bench.write("f", f"state {number}")
+        watch.probe.check()
+    assert bench.engine.outbox.count() == 2
+    bench.become("idle")
+    await bench.wake()
+    bench.skew = 10
+    assert (await bench.event("fired", 3))["after"].endswith("state 5")

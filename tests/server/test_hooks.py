@@ -95,3 +95,9 @@ def test_the_hooks_setting_opens_the_hook_route_alone_under_any_host(daemon):
         until(lambda: probe.connect_ex(("127.0.0.1", port)) == 0)
     assert send("GET", f"{origin}/plugins/dsh-sentinel/state").status_code == 404
     assert send("POST", url.replace("https://example.com", origin), headers={"Host": "example.com"}).ok
+
+
+def test_the_persons_spent_hook_is_gone_although_an_agent_has_the_same_id(daemon):
+    mine = daemon.client().watch("webhook", "ci")
+    assert daemon.client().watch("webhook", "ci", session="s", note="n")["id"] == mine["id"]
+    assert [post(mine)[0], post(mine)[0]] == [200, 404]

@@ -1,4 +1,4 @@
-"""Input far past a limit is refused by name, by a daemon and a command with little memory and time to spare."""
+"""Input far past a limit is refused by name, under a cap on memory and time."""
 
 import json
 import subprocess

@@ -66,7 +66,7 @@ async def _wait(arguments: dict[str, Any], timeout: float | None, as_json: bool)
             engine.config.get(), engine.clock.now(), here["cwd"], user_home, callers=callers, env=env
         )
         spec = request.from_person(arguments, origin)
-        watch = None
+        watch, matched = None, False
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(timeout if timeout and timeout >= 2 else None) as limit:
                 started = loop.time()
@@ -78,30 +78,42 @@ async def _wait(arguments: dict[str, Any], timeout: float | None, as_json: bool)
                     limit.reschedule(started + timeout)
                 async for page in engine.events.read(follow=True):
                     for event in map(json.loads, page):
-                        if (status := _show(event, as_json, patterned=bool(spec.pattern))) is not None:
+                        if event["event"] == "armed":
+                            continue
+                        _print(event, as_json, told_lines=matched)
+                        matched = matched or bool(event.get("matched"))
+                        if (
+                            status := _status(event, patterned=bool(spec.pattern), matched=matched)
+                        ) is not None:
                             return status
         state = (watch.problem or watch.state) if watch else None
         click.echo(f"Timed out after {timeout:g}s" + (f": {plain(state)}" if state else ""), err=True)
         return TIMED_OUT
 
 
-def _show(event: dict[str, Any], as_json: bool, *, patterned: bool) -> int | None:
-    """The exit status, once the wait is over."""
-    if event["event"] == "armed":
-        return None
+def _print(event: dict[str, Any], as_json: bool, *, told_lines: bool) -> None:
+    from wakeful.core.terminal import clean
+
     if event["event"] != "fired":
         click.echo(plain(f"{event['summary']}: {event['after']}".rstrip(": "), 2000), err=True)
-        return None if not event["ended"] else TIMED_OUT if event["event"] == "expired" else 1
-    if as_json:
+    elif as_json:
         print_json(event)
-    elif event.get("lines") and "exitCode" not in event:
-        click.echo("\n".join(event["lines"]))
     else:
-        from wakeful.core.terminal import clean
+        lines = event.get("lines", [])
+        if "exitCode" in event or not lines:
+            told = told_lines or lines or event["kind"] == "port"
+            heading = f"{event['kind']} {plain(event['target'], 200)}: {event['summary']}"
+            lines = [*lines, heading, *([] if told else clean(event["after"]).splitlines())]
+        click.echo("\n".join(lines))
+        if (cut := event.get("matched", 0) - len(event.get("lines", ()))) > 0:
+            click.echo(f"({cut} more matching lines are not shown)", err=True)
 
-        seen = "" if event["kind"] == "port" else clean(event["after"]).strip()
-        click.echo(f"{event['kind']} {plain(event['target'], 200)}: {event['summary']}\n{seen}".strip())
+
+def _status(event: dict[str, Any], *, patterned: bool, matched: bool) -> int | None:
+    """The exit status, once the wait is over."""
+    if event["event"] != "fired":
+        return None if not event["ended"] else TIMED_OUT if event["event"] == "expired" else 1
     if "exitCode" in event:
-        return 0 if event["matched"] or (event["exitCode"] == 0 and not patterned) else 1
+        return 0 if (matched if patterned else event["exitCode"] == 0) else 1
     silence = event["kind"] in ("log", "output") and not event["matched"]
     return 0 if event["ended"] or silence or 0 < event["maxFires"] <= event["fireNumber"] else None

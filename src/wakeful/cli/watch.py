@@ -1,6 +1,7 @@
 """`wakeful watch`."""
 
 import json
+import math
 from typing import Any, BinaryIO
 
 import click
@@ -10,6 +11,7 @@ from wakeful.cli.output import json_option, plain, print_json
 from wakeful.client import Client, Watch
 from wakeful.core import limits
 from wakeful.core.errors import BadInput, OverLimit
+from wakeful.core.variables import is_text
 from wakeful.home import Home
 
 
@@ -51,22 +53,19 @@ def watch(
         added = client.watch_many(
             [defaults | entry for entry in entries.values()], session=session, names=names
         )
-        if as_json:
-            print_json(added)
-            return
-        click.echo(
-            "\n".join(
-                [*(_describe(one) for one in added if "hookPath" in one), f"Added {len(added)} watches."]
-            )
-        )
+        count = f"Added {len(added)} {'watch' if len(added) == 1 else 'watches'}."
+        lines = [*(_describe(one) for one in added if "hookPath" in one), count]
     elif target is not None and not source:
-        (one,) = client.watch_many([{"kind": kind, "target": target, **given(options)}], session=session)
-        if as_json:
-            print_json(one)
-        else:
-            click.echo(_describe(one))
+        added = client.watch_many([{"kind": kind, "target": target, **given(options)}], session=session)
+        lines = [_describe(added[0])]
     else:
         raise click.UsageError("give either KIND and TARGET, or --from FILE")
+    if as_json:
+        print_json(added if source else added[0])
+    else:
+        click.echo("\n".join(lines))
+        if "warning" in added[0]:
+            click.echo(f"Note: {added[0]['warning']}", err=True)
 
 
 def read_entries(source: BinaryIO) -> dict[int, dict[str, Any]]:
@@ -101,11 +100,14 @@ def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields = {name.lower(): value for name, value in pairs}
     if len(fields) < len(pairs):
         raise ValueError("a field is given twice")
+    for name, value in pairs:
+        if not is_text(f"{name}{value}") or (type(value) is float and not math.isfinite(value)):
+            raise ValueError(f"{plain(name, 40)} is neither UTF-8 text nor a finite number")
     return fields
 
 
 def _describe(watch: Watch) -> str:
-    state = f" ({plain(watch['lastState'])})" if "lastState" in watch else ""
+    state = f" - {plain(watch['lastState'])}" if "lastState" in watch else ""
     lines = [f"{watch['id']}: {watch['kind']} {plain(watch['target'], 200)}{state}"]
     if watch["fireCount"]:
         lines.append("The condition already holds, so it has fired.")

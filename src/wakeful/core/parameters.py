@@ -8,6 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from wakeful.core.errors import BadInput
+from wakeful.core.variables import is_text
 
 
 class Parameter(Struct, frozen=True):
@@ -40,8 +41,8 @@ class Parameter(Struct, frozen=True):
             text = value.strip() if self.trim else value
             if self.choices and text.lower() in self.choices:
                 return text.lower()
-            if "\0" in text:
-                raise BadInput(f"{self.name}: takes text without NUL characters")
+            if "\0" in text or not is_text(text):
+                raise BadInput(f"{self.name}: takes text without NUL characters, in UTF-8")
             if not self.choices and self.low <= len(text) <= self.high:
                 return text
         elif isinstance(value, bool):

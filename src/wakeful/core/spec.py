@@ -1,11 +1,13 @@
 """What a watch was asked to do. It never changes once the watch is armed."""
 
+import re
 from typing import Literal
 
 from msgspec import Struct
 
 Kind = Literal["file", "command", "http", "process", "port", "webhook", "log", "output"]
 STREAM_KINDS = ("log", "output")
+_LOGIN = re.compile(r"^([^/]*//)[^/?#]*@")
 
 
 class Spec(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -38,6 +40,11 @@ class Spec(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def is_stream(self) -> bool:
         return self.kind in STREAM_KINDS
+
+    @property
+    def shown_target(self) -> str:
+        """Without the login that a URL may hold."""
+        return _LOGIN.sub(r"\1***@", self.target) if self.kind == "http" else self.target
 
 
 class Shell(Struct, frozen=True):

@@ -17,9 +17,15 @@ def is_secret(name: str) -> bool:
     return any(word in name.upper() for word in ("KEY", "PASSWORD", "SECRET", "TOKEN"))
 
 
+def is_text(value: str) -> bool:
+    """False for bytes of the system that are not UTF-8, which Python holds as lone surrogates."""
+    return value.isascii() or value.encode(errors="replace").decode() == value
+
+
 def passed_on(environment: Mapping[str, str]) -> dict[str, str]:
     return {
         name: environment[name]
         for name in environment
-        if name.upper() in _PASSED or (name.startswith(_PASSED_PREFIXES) and not is_secret(name))
+        if (name.upper() in _PASSED or (name.startswith(_PASSED_PREFIXES) and not is_secret(name)))
+        and is_text(environment[name])
     }

@@ -62,6 +62,8 @@ class Arming:
             if self.nodes:
                 await self.nodes.place(watches)
             firsts = await self.look(watches)
+            if session and self._engine.sessions.get(session.id) is not session:
+                raise BadInput("session: it was deleted meanwhile")
         except BaseException:
             for watch in watches:
                 watch.close()

@@ -6,6 +6,8 @@ from wakeful.core import summaries, trigger
 from wakeful.core.observation import Observation, Snapshot
 from wakeful.engine.watch import Watch
 
+BACKED_UP_SECONDS = 5
+
 
 class ConditionWatch(Watch):
     __slots__ = ("_ripe",)
@@ -13,7 +15,7 @@ class ConditionWatch(Watch):
     def begin(self) -> None:
         self._ripe = False
         if self.progress.owed:
-            self.set("cooldown", self.engine.clock.after(self._cooldown_left(), self.settle_up))
+            self.set("cooldown", self.engine.clock.after(self._cooldown_left(), self._pay))
         super().begin()
 
     def observe(self, observation: Observation) -> None:
@@ -32,9 +34,9 @@ class ConditionWatch(Watch):
             if self.is_set("cooldown"):
                 return
             if left := self._cooldown_left():
-                self.set("cooldown", self.engine.clock.after(left, self.settle_up))
+                self.set("cooldown", self.engine.clock.after(left, self._pay))
             else:
-                self.settle_up()
+                self._pay()
 
     def lose_sight(self) -> None:
         self.unset("stable")
@@ -55,6 +57,13 @@ class ConditionWatch(Watch):
             lines=hit.lines,
             ended=0 < spec.max_fires <= progress.fires,
         )
+
+    def _pay(self) -> None:
+        """While its owner's queue is full, the fire stays owed, and later changes merge into it."""
+        if self.engine.watches.is_backed_up(self):
+            self.set("cooldown", self.engine.clock.after(BACKED_UP_SECONDS, self._pay))
+        else:
+            self.settle_up()
 
     def _is_stable(self, *, restart: bool) -> bool:
         """Stable time is monotonic, so a suspend does not count, and it ends with one more look."""

@@ -1,5 +1,6 @@
 """A watch that posts come to. Each accepted post is one fire."""
 
+import asyncio
 import hashlib
 import hmac
 import secrets
@@ -7,14 +8,15 @@ from collections.abc import Mapping
 from typing import Literal
 
 from wakeful.core import limits, signatures, trigger
-from wakeful.core.errors import BadInput, OverLimit
+from wakeful.core.errors import BadInput, OverLimit, StoreFailed
 from wakeful.core.observation import Following, Observation
 from wakeful.core.patterns import Runaway, compile_pattern, matches
 from wakeful.core.phrases import say
 from wakeful.core.quoting import head
-from wakeful.core.terminal import clean
+from wakeful.core.terminal import clean_bytes
 from wakeful.engine.watch import Watch
 
+BLOCK_BYTES = 16 * limits.KIB
 Verdict = Literal["fired", "cooldown", "payload does not match pattern", "ping", "duplicate", "gone"]
 
 
@@ -42,13 +44,14 @@ class HookWatch(Watch):
             raise BadInput(fault)
         if signatures.is_ping(headers):
             return "ping"
-        text = body.decode(errors="replace")
         if spec.pattern is not None:
             try:
-                if not await matches(compile_pattern(spec.pattern), clean(text)):
+                if not await matches(compile_pattern(spec.pattern), await _cleaned(body)):
                     return "payload does not match pattern"
             except Runaway as error:
                 self.fail(str(error))
+        if engine.closing:
+            raise StoreFailed("the daemon is stopping")
         if self.ended:
             return "gone"
         if engine.watches.is_backed_up(self):
@@ -64,10 +67,26 @@ class HookWatch(Watch):
             "fired",
             say(self.settings.locale, "posted"),
             not_before=held_until,
-            after=head(text, limits.POST_KEPT_CHARS),
+            after=head(body.decode(errors="replace"), limits.POST_KEPT_CHARS),
             ended=0 < spec.max_fires <= self.progress.fires,
         )
         return "cooldown" if held_until else "fired"
+
+
+async def _cleaned(body: bytes) -> str:
+    """A few lines at a time, so that a large post delays no other watch."""
+    blocks, start = [], 0
+    while start < len(body):
+        if start:
+            await asyncio.sleep(0)
+        end = (
+            body.find(b"\n", start + BLOCK_BYTES, start + limits.LINE_BYTES) + 1 or start + limits.LINE_BYTES
+        )
+        while end < len(body) and body[end] & 0xC0 == 0x80 and end < start + limits.LINE_BYTES + 3:
+            end += 1  # not inside a character
+        blocks.append(clean_bytes(body[start:end]).decode())
+        start = end
+    return "".join(blocks)
 
 
 def new_key() -> tuple[str, str]:

@@ -56,7 +56,10 @@ class Lane:
         return next((item for item in reversed(self._urgent.values()) if item.tag == tag), None)
 
     def add(self, item: Item) -> None:
-        if not item.not_before:
+        now = self._clock.now()
+        if self._later and self._later[0][0] <= now:  # after a suspend, the alarm is a little late
+            self._release(now)
+        if item.not_before <= now:
             (self._urgent if item.urgent else self._plain)[item.seq] = item
             return
         heapq.heappush(self._later, (item.not_before, item.seq, item))

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from wakeful.core.session import Session
-from wakeful.core.variables import is_secret
+from wakeful.core.variables import is_secret, is_text
 from wakeful.engine.signal import Signal
 from wakeful.store.database import Store
 
@@ -76,7 +76,7 @@ class Sessions:
     def keep_environment(self, variables: Mapping[str, str]) -> str:
         """Store the variables of a person's call, once for all its watches, and name them."""
         kept = _storable(variables)
-        key = hashlib.sha256(msgspec.json.encode(kept, order="sorted")).hexdigest()[:12]
+        key = hashlib.sha256(ascii(sorted(variables.items())).encode()).hexdigest()[:12]
         if key not in self._environments:
             self._store.put(f"env:{key}", kept)
         self._environments[key] = dict(variables)
@@ -90,4 +90,4 @@ class Sessions:
 
 
 def _storable(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: text for name, text in variables.items() if not is_secret(name)}
+    return {name: text for name, text in variables.items() if not is_secret(name) and is_text(name + text)}

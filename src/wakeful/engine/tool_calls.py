@@ -86,7 +86,9 @@ class ToolCalls:
     async def _repeat(self, session: Session, result: ToolResult) -> ToolResult:
         """The first result never arrived, so nobody has its hook's key: make another."""
         engine = self._engine
-        if "hookPath" in result.data and (watch := engine.watches.get(session.id, result.data["id"])):
+        if "hookPath" in result.data:
+            if (watch := engine.watches.get(session.id, result.data["id"])) is None:
+                raise BadInput(f"this call had armed {result.data['id']}, which has ended since")
             result = _with_url(result, _HOOK, engine.arming.hook_url(watch) or "")
             watch.save()
         await engine.store.stored()

@@ -17,7 +17,7 @@ _OWN_TMP = (
 
 def armed_condition(armed: Armed) -> str:
     watch, spec = armed.watch, armed.watch.spec
-    parts = [f"Watch armed ({watch.id}): {spec.kind} {one_line(spec.target, 300)}", *_first_look(armed)]
+    parts = [f"Watch armed ({watch.id}): {spec.kind} {one_line(spec.shown_target, 300)}", *_first_look(armed)]
     if armed.hook_url:
         parts.append(
             f"hookPath: {armed.hook_url}\nPOST to it to fire. The URL is a secret, and is shown only now."

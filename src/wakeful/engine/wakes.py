@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from wakeful.engine.engine import Engine
 
 CLOSED_SECONDS = 60  # how long a wake waits for a closed host before the person is told
+TOLD_CLOSED = "told-closed:"
 _decode_fire = msgspec.json.Decoder(Fire).decode
 _decode_wake = msgspec.json.Decoder(Wake).decode
 
@@ -38,11 +39,18 @@ class Wakes:
         self._engine = engine
         self.nudges = Nudges(engine, lane_name)
         self.budgets: dict[str, Budget] = {}
+        self.told_closed = set(engine.store.get_all(TOLD_CLOSED))  # by lane, until it is empty
 
     def start(self) -> None:
         engine = self._engine
         engine.outbox.route("session", lambda session_id: Inbox(engine, engine.sessions.meet(session_id)))
+        engine.outbox.changed.connect(self._lane_changed)
         self.nudges.start()
+
+    def _lane_changed(self, name: str) -> None:
+        if name in self.told_closed and not self._engine.outbox.count(name):
+            self.told_closed.remove(name)
+            self._engine.store.put(TOLD_CLOSED + name, None)
 
     def queue(self, session: Session, fire: Fire, not_before: float = 0) -> None:
         outbox, name = self._engine.outbox, lane_name(session.id)
@@ -134,8 +142,6 @@ class Inbox:
         if self._closed:
             self._closed.cancel()
             self._closed = None
-        if engine.store.get(f"told-closed:{session.id}"):
-            engine.store.put(f"told-closed:{session.id}", None)
         fires = _fires(message.items)
         if isinstance(outcome, Refused):
             self._undeliverable(fires, outcome.reason, message.id)
@@ -177,17 +183,18 @@ class Inbox:
         return False
 
     def _tell_closed(self) -> None:
-        """Once, until something is delivered. The wakes go on waiting."""
+        """Once for all that waits. The wakes go on waiting."""
         engine, session = self._engine, self._session
         self._closed = None
         lane = engine.outbox.lanes.get(self._name)
-        if not lane or engine.presence(session) != "closed" or engine.store.get(f"told-closed:{session.id}"):
+        if not lane or engine.presence(session) != "closed" or self._name in engine.wakes.told_closed:
             return
         items = [*(item for message in lane.messages for item in message.items), *lane.waiting()]
         newest = {item.tag: item for item in items}
         fires = [fire for fire in _fires(newest.values()) if session.resident or not fire.standing]
         if fires or NUDGE in newest:
-            engine.store.put(f"told-closed:{session.id}", True)
+            engine.wakes.told_closed.add(self._name)
+            engine.store.put(TOLD_CLOSED + self._name, True)
             self._undeliverable(fires, "its host is closed; the wake waits until it is opened", None)
 
     def _undeliverable(self, fires: list[Fire], reason: str, message_id: str | None) -> None:

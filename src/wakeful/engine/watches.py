@@ -72,7 +72,7 @@ class Watches:
         self._store.put("last-key", self._last_key)
         for watch in watches:
             self._index(watch)
-            engine.events.add("armed", watch.session_id, watch.id, watch.spec.kind, watch.spec.target)
+            engine.events.add("armed", watch.session_id, watch.id, watch.spec.kind, watch.spec.shown_target)
             engine.signals.armed.send(watch)
         for watch in watches:
             watch.begin()
@@ -154,7 +154,9 @@ class Watches:
 
     def end(self, watch: Watch) -> None:
         """Cancel, without waiting. What it has queued is withdrawn."""
-        self._engine.events.add("cancelled", watch.session_id, watch.id, watch.spec.kind, watch.spec.target)
+        self._engine.events.add(
+            "cancelled", watch.session_id, watch.id, watch.spec.kind, watch.spec.shown_target
+        )
         if watch.session:
             self._engine.wakes.withdraw(watch.session.id, watch.id)
         self._remove(watch, "cancelled")

@@ -10,6 +10,7 @@ from msgspec import Struct
 from wakeful import __version__
 from wakeful.core import limits, request
 from wakeful.core.errors import BadInput, OverLimit
+from wakeful.core.session import Session
 from wakeful.core.spec import Spec
 from wakeful.engine.arming import Refusal
 from wakeful.engine.engine import Engine
@@ -125,4 +126,15 @@ async def _add(engine: Engine, asked: Add) -> list[dict[str, Any]]:
         index = error.index if isinstance(error, Refusal) else len(specs)
         raise BadInput(f"{asked.names[index]}: {error}" if index < len(asked.names) else str(error)) from None
     await engine.store.stored()
-    return [one.view() async for part in in_slices(armed) for one in part]
+    added = [one.view() async for part in in_slices(armed) for one in part]
+    if added and (warning := _nobody_to_tell(engine, session)):
+        added[0]["warning"] = warning
+    return added
+
+
+def _nobody_to_tell(engine: Engine, session: Session | None) -> str | None:
+    if session:
+        return None if session.host else "no host has shown this session yet; its wakes wait until one does"
+    if all(channel.state == "unavailable" for channel in engine.status["channels"]()):
+        return "there is no desktop and no channel, so fires show only in `wakeful events` and the dashboard"
+    return None

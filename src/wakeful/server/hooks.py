@@ -29,7 +29,8 @@ def _handler(engine: Engine, *, public: bool) -> Callable[[web.Request], Awaitab
             return _no(405, "POST only")
         query = request.query
         watch_id, key = query.get("id", ""), query.get("k", "")
-        owners = [query["s"]] if query.get("s") else engine.watches.owners()
+        # A URL with no session is the person's, or an imported one, which has no key either.
+        owners = [query.get("s") or None] if key or query.get("s") else engine.watches.owners()
         found = [
             watch for owner in owners if isinstance(watch := engine.watches.get(owner, watch_id), HookWatch)
         ]

@@ -45,7 +45,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
 async def views(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:
     """One session's watches, or everyone's."""
     watches = engine.watches.of(session_id) if session_id else list(engine.watches)
-    return [watch.view() async for part in in_slices(watches) for watch in part if not watch.ended]
+    return [watch.view() async for part in in_slices(watches) for watch in part]
 
 
 def recent_fires(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:
