@@ -22,7 +22,7 @@ lint: .venv/installed
 	$(BIN)/lint-imports
 
 bench: .venv/installed
-	@scripts/system-packages bubblewrap inotify-tools nats-server
+	@scripts/system-packages bubblewrap chromium inotify-tools nats-server procps
 	$(BIN)/python -m bench $(ARGS)
 
 bench-scale: .venv/installed

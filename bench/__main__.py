@@ -28,6 +28,9 @@ ROWS = {
     "posts": "bench.posts:rate",
     "arming": "bench.calls:arming",
     "cli": "bench.calls:commands",
+    "dashboard": "bench.dashboard:at_scale",
+    "node": "bench.nodes:delay",
+    "nodes": "bench.nodes:fleet",
 }
 ROW_SECONDS = 300
 

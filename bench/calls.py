@@ -1,11 +1,13 @@
 """How long calls take: arming, and commands from start to end."""
 
 import json
+import os
+import shlex
 import subprocess
-import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from statistics import median
 
 from bench import fleets
@@ -13,7 +15,8 @@ from bench.delay import LINE, Native, Ours, timed
 from bench.figures import Figure, ratio_at_most
 from bench.stage import Stage, ms_since
 from tests.support.daemon import Daemon
-from tests.support.processes import BIN
+from wakeful.home import Home
+from wakeful.hosts.common.hook_settings import hook_command
 
 OLD_ARMING_MS = 4000  # its best
 CALLS = 15
@@ -65,32 +68,52 @@ def arming(stage: Stage) -> Iterator[Figure]:
     yield Figure("Post to fired while 10,000 are being armed, slowest", max(delays), "ms")
 
 
-def commands(stage: Stage) -> Iterator[Figure]:
-    daemon, wakeful = stage.daemon(), BIN / "wakeful"
-    (folder := stage.folder()).joinpath("there").touch()
-    times = defaultdict(list)
+class Shell:
+    """Runs commands as a person or a host does, and keeps their times by name."""
 
-    def run(name: str, *argv: object, given: bytes = b"") -> None:
+    def __init__(self, stage: Stage, daemon: Daemon) -> None:
+        self._shell = stage.spawn("sh", env=daemon.env, cwd=daemon.root)
+        self.times: dict[str, list[float]] = defaultdict(list)
+
+    def run(self, name: str, command: str) -> None:
         started = time.perf_counter()
-        subprocess.run(argv, env=daemon.env, cwd=folder, input=given, capture_output=True, check=True)
-        times[name].append(ms_since(started))
+        os.write(self._shell.stdin.fileno(), f"{command} 2>&1 >/dev/null; echo $?\n".encode())
+        said = self._shell.stdout.readline()
+        self.times[name].append(ms_since(started))
+        assert said == b"0\n", f"{command}: {said}"
 
+
+def commands(stage: Stage) -> Iterator[Figure]:
+    daemon = stage.daemon()
+    shell, hook = Shell(stage, daemon), shlex.join(hook_command(Home(daemon.home), "claude"))
+    event = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": "one",
+        "cwd": str(daemon.root),
+        "prompt": "Go",
+    }
+    (daemon.root / "event").write_text(json.dumps(event))
+    calls = ["watch file absent", "list", "status", "cancel watch-{}"]
     for n in range(1, CALLS + 1):
-        run("python", sys.executable, "-c", "pass")
-        for call in "watch file absent", "list", "status", f"cancel watch-{n}":
-            run(f"`wakeful {call.split()[0]}`", wakeful, *call.split())
-    bare = median(times.pop("python"))
-    for name, taken in times.items():
-        yield Figure(name, median(taken), "ms", "python -c pass", bare, ratio_at_most(10))
+        shell.run("python", "python -c pass")
+        shell.run("hook", f"{hook} <event")
+        for call in calls:
+            shell.run(call, f"wakeful {call.format(n)}")
+    bare = "python -c pass", median(shell.times["python"])
+    for call in calls:
+        yield Figure(
+            f"`wakeful {call.split()[0]}`", median(shell.times[call]), "ms", *bare, ratio_at_most(10)
+        )
+    yield Figure("A host's hook", median(shell.times["hook"]), "ms", *bare, ratio_at_most(5))
 
     native, waits, peers = Native(stage).file(0), [], []
     for n in range(5):
-        run("wait", wakeful, "wait", "file", "there")
-        waiting = daemon.spawn("wait", "file", folder / str(n))
-        time.sleep(2 * times["wait"][-1] / 1000)
-        waits.append(timed(lambda n=n: (folder / str(n)).write_bytes(LINE), waiting.stdout.readline))
+        shell.run("wait", "wakeful wait file event")
+        waiting = daemon.spawn("wait", "file", path := daemon.root / str(n))
+        time.sleep(2 * shell.times["wait"][-1] / 1000)  # it does not say when it has begun to wait
+        waits.append(timed(partial(path.write_bytes, LINE), waiting.stdout.readline))
         peers.append(native(n))
-    yield Figure("`wakeful wait` on what already holds", median(times["wait"]), "ms", "python -c pass", bare)
+    yield Figure("`wakeful wait` on what already holds", median(shell.times["wait"]), "ms", *bare)
     yield Figure(
         "File closed to `wakeful wait`'s answer, p50", median(waits), "ms", "inotifywait", median(peers)
     )
