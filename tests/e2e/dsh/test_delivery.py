@@ -135,12 +135,14 @@ def test_the_wakes_of_an_archived_session_wait(shared_rig, session):
     session.wait_answered("once restored")
 
 
-def test_a_wake_waits_for_a_workspace_that_is_gone(shared_rig, session):
+def test_a_wake_that_dsh_cannot_run_is_told_of_and_goes_on_waiting(shared_rig, session):
     hook = arm_hook(session, "back again")
     shutil.rmtree(session.cwd)
     post(hook)
-    until(lambda: "workspace" in waiting_reason(shared_rig, session), "the reason")
+    (told,) = until(lambda: events(shared_rig, session, "undeliverable"), "the person to be told")
+    assert "workspace folder is gone" in told["reason"]
     session.cwd.mkdir()
+    session.run()
     assert session.wait_answered("back again")["data"]["reason"]["kind"] == "completed"
 
 

@@ -31,6 +31,13 @@ def test_five_calls_at_once_arm_five_watches(shared_rig, session):
     assert len({watch["target"] for watch in armed}) == 5
 
 
+def test_a_relative_path_starts_where_the_agent_has_moved_to(shared_rig, session):
+    (session.cwd / "sub").mkdir()
+    session.call("working_directory", cd="sub")
+    session.call("sentinel_watch", kind="file", target="done", note="go")
+    assert watches(shared_rig, session)[0]["target"] == str(session.cwd / "sub/done")
+
+
 def test_watches_for_the_same_process_do_not_see_each_other(shared_rig, session):
     process = Call("sentinel_watch", kind="process", target="job-7f3-absent", note="it runs", until="up")
     command = Call(

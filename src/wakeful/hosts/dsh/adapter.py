@@ -16,6 +16,8 @@ from wakeful.hosts.dsh.process import HOST, Process
 from wakeful.hosts.dsh.survey import Survey
 from wakeful.hosts.link import Hub, RelayError
 
+PATIENCE = 60  # in units of `delivery.retryBaseMs`, so half a minute
+
 
 def attach(engine: Engine) -> list[web.RouteDef]:
     dsh = Dsh(engine)
@@ -28,6 +30,7 @@ class Dsh:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.processes: list[Process] = []
+        self._failing: dict[str, float] = {}  # by wake, when an offer of it first failed
         self.homes = Homes(engine.store)
         self.survey = Survey(self)
         self.jobs = Jobs(self)
@@ -86,13 +89,32 @@ class Dsh:
 
     async def offer(self, session: Session, wake: Wake) -> Outcome:
         answer = await self._ask("offer", session, wake)
-        return answer if isinstance(answer, Retry) else answer.meaning()
+        outcome = answer if isinstance(answer, Retry) else answer.meaning()
+        if isinstance(outcome, Retry):
+            self._note_failure(session, wake, outcome.reason)
+        else:
+            self._failing.pop(wake.id, None)
+        return outcome
 
     async def recall(self, session: Session, wake: Wake) -> Outcome:
+        self._failing.pop(wake.id, None)
         answer = await self._ask("recall", session, wake)
         if isinstance(answer, Retry):
             return answer
         return Withdrawn() if answer.outcome == "absent" else answer.meaning()
+
+    def _note_failure(self, session: Session, wake: Wake, reason: str) -> None:
+        """The wake goes on waiting, but the person is told once if it is stuck."""
+        engine = self.engine
+        if not self.taker(session) and not self._private.may_start(session):
+            self._failing.pop(wake.id, None)  # the engine tells of a host that is closed
+            return
+        waited = engine.clock.now() - self._failing.setdefault(wake.id, engine.clock.now())
+        patience = PATIENCE * engine.config.get(session.profile).delivery.retry_base_ms / 1000
+        stuck = waited >= patience or session.id in self._private.keyless
+        if stuck and engine.store.first_time("dsh-stuck", wake.id):
+            about = list(dict.fromkeys((card.id, card.kind, card.target) for card in wake.cards))
+            engine.wakes.nudges.undeliverable(session, about, reason, wake.id)
 
     async def _ask(self, method: str, session: Session, wake: Wake) -> wire.Answer | Retry:
         process: Process | Retry | None = self.taker(session)
@@ -101,7 +123,7 @@ class Dsh:
         if not isinstance(process, Process):
             return process or Retry("dsh is not running")
         try:
-            if process.is_private and (refusal := await self._private.check_key(process, session, wake)):
+            if process.is_private and (refusal := await self._private.check_key(process, session)):
                 return refusal
             answer = await process.link.ask(method, wire.Answer, session=session.id, wake=wake)
         except RelayError as error:

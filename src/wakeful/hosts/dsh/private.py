@@ -68,13 +68,11 @@ class PrivateHosts:
             await asyncio.sleep(POLL_SECONDS)
         return process
 
-    async def check_key(self, process: Process, session: Session, wake: Wake) -> Retry | None:
+    async def check_key(self, process: Process, session: Session) -> Retry | None:
         """The person's key may be only in the environment of their own dsh, which we never store."""
         if session.id in process.archived or await process.link.ask("hasKey", bool, session=session.id):
             return None
         self.keyless.add(session.id)
-        about = list(dict.fromkeys((card.id, card.kind, card.target) for card in wake.cards))
-        self._engine.wakes.nudges.undeliverable(session, about, NO_KEY, wake.id)
         return Retry(NO_KEY)
 
     async def supervise(self, process: Process, session_id: str) -> None:
