@@ -2,6 +2,7 @@
 
 Down goes one streamed response of JSON lines: a welcome, then requests. Up come posts with state, events
 and replies, and the relay's own calls. A post is acknowledged once what it caused is on disk.
+A relay may keep a logbook of what is not yet acknowledged, to be read if it never gets to post it.
 """
 
 import asyncio
@@ -9,6 +10,8 @@ import contextlib
 import itertools
 import logging
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
@@ -43,6 +46,12 @@ class Mail(Struct):
     reply: int = 0
     result: Any = None
     error: str | None = None
+
+
+class Entry(Mail):
+    """A line of a logbook: an event, or a change of state."""
+
+    state: State = {}
 
 
 class Post(Struct):
@@ -123,10 +132,18 @@ class Peer(Protocol):
 class Hub:
     """Serves the links of one kind of host."""
 
-    def __init__(self, engine: Engine, host: str, meet: Callable[[Link, dict[str, Any]], Peer]) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        host: str,
+        meet: Callable[[Link, dict[str, Any]], Peer],
+        inherit: Callable[[Link, dict[str, Any], State], Peer] | None = None,
+    ) -> None:
+        """`inherit` gives the peer that hears a logbook, from a closed link and the state that was noted."""
         self._engine = engine
         self._host = host
         self._meet = meet
+        self._inherit = inherit
         self._links: dict[str, tuple[Link, Peer]] = {}
         engine.keep_alive.append(lambda: bool(self._links))
         engine.on_close.append(self._close)
@@ -134,6 +151,43 @@ class Hub:
     def routes(self) -> list[web.RouteDef]:
         handlers = {"link": self._link, "post": self._post, "call": self._call}
         return [web.post(f"/hosts/{self._host}/{name}", handler) for name, handler in handlers.items()]
+
+    def read_logbooks(self) -> None:
+        """Hear what relays that are not connected have left unsaid, oldest first."""
+        logbooks = []
+        for path in (self._engine.home / "logbooks" / self._host).glob("*.jsonl"):
+            with contextlib.suppress(FileNotFoundError):
+                if path.stem not in self._links:
+                    logbooks.append((path.stat().st_mtime, path))
+        for written, path in sorted(logbooks):
+            try:
+                is_over = self._read_logbook(path)
+            except (OSError, msgspec.DecodeError) as error:
+                # A fresh one may be in the middle of being made or removed.
+                if is_over := self._engine.clock.now() - written > 60:
+                    log.warning("could not read %s: %s", path, error)
+            if is_over:
+                self._engine.store.after_commit(partial(path.unlink, missing_ok=True))
+
+    def _read_logbook(self, path: Path) -> bool:
+        """Whether its relay had gone before it was read, so that nothing more can come."""
+        import psutil
+
+        with path.open("rb") as file:
+            hello = msgspec.json.decode(file.readline(), type=Hello)
+            is_over = not psutil.pid_exists(hello.pid)
+            entries = [msgspec.json.decode(line, type=Entry) for line in file if line.endswith(b"\n")]
+        events = [entry.event for entry in entries if entry.seq and self._is_new(hello.relay, entry.seq)]
+        if events and self._inherit:
+            link = Link(hello)
+            link.close()
+            state = {
+                key: value for entry in entries for key, value in entry.state.items() if value is not None
+            }
+            peer = self._inherit(link, hello.hello, state)
+            for event in events:
+                self._hear(peer, event)
+        return is_over
 
     async def _link(self, request: web.Request) -> web.StreamResponse:
         hello = await _read(request, Hello)
@@ -147,6 +201,7 @@ class Hub:
         response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
         response.force_close()
         try:
+            self.read_logbooks()
             welcome = await peer.greet(hello.state)
             await self._engine.store.stored()
             with contextlib.suppress(ConnectionError):
@@ -168,12 +223,7 @@ class Hub:
                 link.take_reply(mail)
                 await asyncio.sleep(0)  # who asked acts on the reply before any later event is heard
             elif self._is_new(post.relay, mail.seq):
-                try:
-                    peer.hear(mail.event)
-                except StoreFailed:
-                    raise
-                except Exception:  # it would be sent for ever, and hold up all behind it
-                    log.exception("dropped an event of %s", self._host)
+                self._hear(peer, mail.event)
         await self._engine.store.stored()
         return _json({})
 
@@ -184,6 +234,14 @@ class Hub:
         result = await self._links[call.relay][1].call(call.method, call.params)
         await self._engine.store.stored()
         return _json({"result": result})
+
+    def _hear(self, peer: Peer, event: dict[str, Any]) -> None:
+        try:
+            peer.hear(event)
+        except StoreFailed:
+            raise
+        except Exception:  # it would be sent for ever, and hold up all behind it
+            log.exception("dropped an event of %s", self._host)
 
     def _is_new(self, relay: str, seq: int) -> bool:
         key = f"relays:{self._host}"

@@ -5,7 +5,8 @@ import shutil
 import pytest
 
 from tests.e2e.dsh.steps import arm_hook, events, post, queue_a_line, settle, wakes, watches
-from tests.support.model import Call, Hold
+from tests.support.model import Call, Fail, Hold
+from tests.support.services import Service
 from tests.support.waiting import until
 
 
@@ -121,6 +122,35 @@ def test_killing_the_daemon_around_posts_loses_and_doubles_none(shared_rig, sess
     settle(session)
     text = "\n".join(wake.text for wake in wakes(session))
     assert [text.count(f"<{round}.{number}>") for round in range(3) for number in range(3)] == [1] * 9
+
+
+def test_turns_are_told_of_although_dsh_was_killed_while_the_daemon_was_down(shared_rig):
+    rig = shared_rig
+    with Service("custom") as service:
+        rig.daemon.configure(webhooks={"custom": service.url})
+        known = rig.session()
+        known.call("sentinel_list")
+        until(lambda: service.received, "the first notice")
+        rig.cli("stop")
+        new, cut_off = rig.session(), rig.session()
+        known.run(Fail())
+        new.run()
+        cut_off.busy()
+        rig.dsh.kill()
+        rig.cli("start")
+
+        def kinds(session):
+            return [post.json["kind"] for post in service.received if post.json["sessionId"] == session.id]
+
+        until(lambda: kinds(cut_off) and kinds(new) and len(kinds(known)) > 1, "the notices")
+        assert [kinds(one) for one in (known, new, cut_off)] == [
+            ["completed", "error"],
+            ["completed"],
+            ["interrupted"],
+        ]
+        until(lambda: not list(rig.daemon.home.glob("logbooks/*/*")), "the logbook to be removed")
+    rig.daemon.configure()
+    rig.dsh.start()
 
 
 def test_a_session_still_opens_once_wakeful_is_removed(shared_rig, session):

@@ -1,5 +1,7 @@
 """dsh as a host: which of the connected processes takes a session's wake."""
 
+from typing import Any
+
 import msgspec
 from aiohttp import web
 
@@ -14,7 +16,7 @@ from wakeful.hosts.dsh.lifetimes import Lifetimes
 from wakeful.hosts.dsh.private import PrivateHosts
 from wakeful.hosts.dsh.process import HOST, Process
 from wakeful.hosts.dsh.survey import Survey
-from wakeful.hosts.link import Hub, RelayError
+from wakeful.hosts.link import Hub, Link, RelayError, State
 
 PATIENCE = 60  # in units of `delivery.retryBaseMs`, so half a minute
 
@@ -22,8 +24,7 @@ PATIENCE = 60  # in units of `delivery.retryBaseMs`, so half a minute
 def attach(engine: Engine) -> list[web.RouteDef]:
     dsh = Dsh(engine)
     engine.add_host(HOST, dsh)
-    hub = Hub(engine, HOST, lambda link, hello: Process(dsh, link, msgspec.convert(hello, wire.Hello)))
-    return hub.routes()
+    return dsh.hub.routes()
 
 
 class Dsh:
@@ -31,18 +32,30 @@ class Dsh:
         self.engine = engine
         self.processes: list[Process] = []
         self._failing: dict[str, float] = {}  # by wake, when an offer of it first failed
+        self.hub = Hub(engine, HOST, self._meet, self._inherit)
         self.homes = Homes(engine.store)
         self.survey = Survey(self)
         self.jobs = Jobs(self)
         self._private = PrivateHosts(self)
         engine.config.on_change(engine.poke)  # `resumeWhenClosed` changes presence
         self._lifetimes = Lifetimes(
-            engine, lambda token: any(p.link.process == token for p in self.processes)
+            engine, lambda token: any(p.link.process == token for p in self.processes), self.hub.read_logbooks
         )
         engine.status[HOST] = lambda: [
             {"pid": p.link.pid, "home": p.home, "profile": p.hello.profile, "url": p.url or None}
             for p in self.processes
         ]
+
+    def _meet(self, link: Link, hello: dict[str, Any]) -> Process:
+        return Process(self, link, msgspec.convert(hello, wire.Hello))
+
+    def _inherit(self, link: Link, hello: dict[str, Any], state: State) -> Process:
+        process = self._meet(link, hello)
+        for session_id in process.introduce(state):
+            if not self.holder(session_id):
+                self._lifetimes.loaded(link, session_id)
+        self._lifetimes.unlinked(link)
+        return process
 
     def join(self, process: Process) -> None:
         self.processes.append(process)

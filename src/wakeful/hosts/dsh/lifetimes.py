@@ -9,7 +9,6 @@ from collections.abc import Callable
 from functools import partial
 
 import msgspec
-import psutil
 from msgspec import Struct
 
 from wakeful.core.observation import Exit
@@ -35,9 +34,13 @@ class Life(Struct):
 
 
 class Lifetimes:
-    def __init__(self, engine: Engine, is_linked: Callable[[str], bool]) -> None:
+    def __init__(
+        self, engine: Engine, is_linked: Callable[[str], bool], read_logbooks: Callable[[], None]
+    ) -> None:
         self._engine = engine
         self._is_linked = is_linked
+        self._read_logbooks = read_logbooks
+        asyncio.get_running_loop().call_soon(read_logbooks)  # once the engine has its listeners
         self._lives = msgspec.convert(engine.store.get_all(FACT), dict[str, Life])
         for token in self._lives:
             engine.spawn(self._await_end(token, RECONNECT_SECONDS))
@@ -70,6 +73,7 @@ class Lifetimes:
             if started is None or life.started is None or abs(started - life.started) > 2:
                 break
             pause = min(pause * 1.3, LONGEST_PAUSE)
+        self._read_logbooks()  # its last words come before the news of its end
         del self._lives[token]
         self._engine.store.put(FACT + token, None)
         for session_id in life.sessions:
@@ -96,6 +100,8 @@ class Lifetimes:
 
 
 def _started(pid: int) -> float | None:
+    import psutil
+
     try:
         process = psutil.Process(pid)
         return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()

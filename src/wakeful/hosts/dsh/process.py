@@ -88,6 +88,16 @@ class Process:
         if self.revives and not revived:
             self._dsh.survey.everything(self)
 
+    def introduce(self, state: State) -> list[str]:
+        """From a logbook, whose sandboxes may be out of date. Gives the sessions that were loaded."""
+        for session_id, raw in _under("facts:", state).items():
+            facts, session = msgspec.convert(raw, wire.Facts), self._engine.sessions.meet(session_id)
+            if session.host:
+                self._engine.sessions.meet(session_id, title=facts.title or session.title)
+            else:
+                self.learn(session_id, wire.Facts(facts.cwd, facts.title))
+        return list(_under("status:", state))
+
     def hear(self, event: dict[str, Any]) -> None:
         engine, news = self._engine, msgspec.convert(event, wire.AnyEvent)
         if self._resident:

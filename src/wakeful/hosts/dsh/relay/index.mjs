@@ -28,15 +28,17 @@ export async function apply(ctx, config) {
     );
   }
   const role = takeRole();
-  const link = new Link(description, "dsh", {
+  const hello = {
     home: process.env.DSH_HOME?.trim() || join(homedir(), ".dsh"),
     cwd: process.cwd(),
     profile: ctx.get("profileContext")?.name ?? process.argv[process.argv.indexOf("--profile") + 1],
     config: config ?? {},
     program: process.pkg ? [process.execPath] : [process.execPath, process.argv[1]],
     role,
-    env: { ...withoutSecrets(process.env), DSH_NOTIFY_BRIDGE_TOKEN: process.env.DSH_NOTIFY_BRIDGE_TOKEN },
-  });
+    env: withoutSecrets(process.env),
+  };
+  const env = { ...hello.env, DSH_NOTIFY_BRIDGE_TOKEN: process.env.DSH_NOTIFY_BRIDGE_TOKEN };
+  const link = new Link(description, "dsh", { ...hello, env }, { logbook: { ...hello, config: {} } });
   const sessions = new Sessions(ctx, link, description.home);
   const wakes = new Wakes(ctx, link);
   const tools = new Tools(ctx, link, sessions, description.tools);

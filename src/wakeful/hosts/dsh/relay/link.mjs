@@ -3,18 +3,20 @@
 // Down comes one streamed response of JSON lines: a welcome, then requests. Up go posts, one at a time,
 // with three things in them: state (the latest value of each key, all sent again on a new connection),
 // events (kept until acknowledged, and numbered so that a repeat is dropped) and replies.
+// With `logbook`, what is not yet acknowledged is in a file too, which the daemon reads if we are killed.
 // The other end is hosts/link.py.
 
 import { execFile } from "node:child_process";
 import { createHash, randomBytes, randomUUID } from "node:crypto";
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import http from "node:http";
-import { join, parse } from "node:path";
+import { dirname, join, parse } from "node:path";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 const MAX_EVENTS = 10_000;
+const LOGBOOK_CHARS = 4_000_000;
 const POST_ITEMS = 500;
 const START_MS = 30_000;
 const FLUSH_MS = 2000;
@@ -42,6 +44,9 @@ export async function describe(file) {
   return JSON.parse(existsSync(file) ? readFileSync(file, "utf8") : await run(["wakeful", "describe"]));
 }
 
+// Half of a surrogate pair is not JSON to the daemon, and would block all mail behind it.
+const encode = (value) => JSON.stringify(value, (_, part) => (typeof part === "string" ? part.toWellFormed() : part));
+
 function unlessAborted(promise, signal) {
   return new Promise((resolve, reject) => {
     const abort = () => reject(signal.reason);
@@ -49,6 +54,35 @@ function unlessAborted(promise, signal) {
     promise.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
     if (signal.aborted) abort();
   });
+}
+
+/** Its first line says whose it is. It is not synced: it guards against a kill, not a power cut. */
+class Logbook {
+  #chars = 0;
+
+  constructor(file, head) {
+    this.file = file;
+    this.head = head;
+  }
+
+  add(entry) {
+    if (this.#chars > LOGBOOK_CHARS) return;
+    const text = `${this.#chars ? "" : `${encode(this.head)}\n`}${encode(entry)}\n`;
+    try {
+      if (!this.#chars) mkdirSync(dirname(this.file), { recursive: true, mode: 0o700 });
+      appendFileSync(this.file, text);
+      this.#chars += text.length;
+    } catch {
+      this.#chars = Infinity; // a later event must not get ahead of this one, which is still in memory
+    }
+  }
+
+  clear() {
+    try {
+      if (this.#chars) rmSync(this.file, { force: true });
+      this.#chars = 0;
+    } catch {} // the daemon knows its events by their numbers
+  }
 }
 
 export class Link {
@@ -72,14 +106,20 @@ export class Link {
   #stream;
   #connecting;
   #starting;
+  #logbook;
   #closed = false;
 
-  constructor(description, host, hello) {
+  /** `logbook` is the hello without its secrets, since a sandboxed command can read the file. */
+  constructor(description, host, hello, { logbook } = {}) {
     this.#description = description;
     this.#base = `/hosts/${host}`;
     // A relay can be loaded again in the same process, and the daemon must see that the host lives on.
     const token = (globalThis[Symbol.for("wakeful.process")] ??= randomUUID());
     this.#hello = { relay: this.#id, process: token, pid: process.pid, hello };
+    if (logbook) {
+      const file = join(description.home, "logbooks", host, `${this.#id}.jsonl`);
+      this.#logbook = new Logbook(file, { ...this.#hello, hello: logbook, state: {} });
+    }
   }
 
   /** Connect, starting the daemon if need be, and keep connected. */
@@ -108,6 +148,7 @@ export class Link {
     if (value === undefined) this.#state.delete(key);
     else this.#state.set(key, value);
     this.#changed.add(key);
+    this.#logbook?.add({ state: { [key]: value ?? null } });
     this.#post();
   }
 
@@ -117,6 +158,7 @@ export class Link {
       if (!value) return;
       if (this.#mail.length >= MAX_EVENTS) this.#mail.shift();
       this.#mail.push({ seq: ++this.#seq, event: value });
+      this.#logbook?.add(this.#mail.at(-1));
       this.#post();
     };
     const settled = Promise.resolve(event).catch(() => {});
@@ -308,14 +350,14 @@ export class Link {
       }
     }
     this.#posting = undefined;
-    if (this.#stream) for (const resolve of this.#awaitingStore.splice(0)) resolve();
+    if (!this.#stream) return;
+    this.#logbook?.clear();
+    for (const resolve of this.#awaitingStore.splice(0)) resolve();
   }
 
   async #send(route, body, signal) {
-    // Half of a surrogate pair is not JSON to the daemon, and would block all mail behind it.
-    const text = JSON.stringify(body, (_, value) => (typeof value === "string" ? value.toWellFormed() : value));
-    const headers = { "content-type": "application/json" };
-    const response = await this.request({ method: "POST", path: `${this.#base}/${route}`, headers, signal }, text);
+    const [path, headers] = [`${this.#base}/${route}`, { "content-type": "application/json" }];
+    const response = await this.request({ method: "POST", path, headers, signal }, encode(body));
     if (response.statusCode === 200) return response;
     const { error } = await json(response);
     throw response.statusCode === 410 ? new Error(error) : new Refusal(error);

@@ -26,7 +26,8 @@ export class Tools {
     const parent = tools.modeFor?.(agent) === "ptc" ? Symbol("wakeful") : undefined;
     this.#standing.add(call);
     try {
-      const result = await tools.execute({ name: "watch", arguments: args, callId: call, agent, parent, signal });
+      const exec = { name: "watch", arguments: args, callId: call, agent, parent, signal };
+      const result = await tools.execute(exec);
       if (result.isError) throw new Error(textOf(result.content));
       return result.value.id;
     } finally {

@@ -126,7 +126,8 @@ export class Wakes {
 
   /** A prompt can set off a wake that was left in the queue. For a moment it is then nowhere to be found. */
   #claimed(agent, { id, source }) {
-    if (source?.kind === SOURCE && !this.#sent.has(id)) this.#sent.set(id, { agent, ...Promise.withResolvers() });
+    const leftover = source?.kind === SOURCE && !this.#sent.has(id);
+    if (leftover) this.#sent.set(id, { agent, ...Promise.withResolvers() });
     if (this.#sent.has(id)) this.#sent.get(id).claimed = true;
   }
 
