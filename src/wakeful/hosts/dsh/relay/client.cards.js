@@ -10,6 +10,7 @@ window.__ModuleLoader__.load({
     const PRIORITY = -61; // the lowest draws, and two plugins may not share a number
     const CARDS_SHOWN = 5;
     const TOOLS = ["sentinel_watch", "watch", "sentinel_list", "sentinel_cancel"];
+    const PATHS = ["file", "log"]; // one that is too long loses its start
     const STYLE = `
       .wkc-wake, .wkc-tool { --dim: var(--dsw-alias-label-tertiary, #81858c); font-size: 14px; line-height: 22px;
         color: var(--dsw-alias-label-primary); overflow-wrap: anywhere }
@@ -27,6 +28,9 @@ window.__ModuleLoader__.load({
         white-space: pre-wrap; background: var(--dsw-alias-interactive-bg-hover, #8881) }
       :is(.wkc-wake, .wkc-tool) summary { cursor: pointer }
       .wkc-tool summary, .wkc-tool summary svg { color: var(--dim) }
+      .wkc-tool { font-size: 13px }
+      .wkc-tool summary svg { margin: 0 1px }
+      .wkc-tool summary > :not(svg)::before { content: "·"; margin: 0 8px 0 2px; font: 13px sans-serif }
       .wkc-tool summary:hover { color: inherit }
       .wkc-tool .wkc-text { margin-left: 22px }
       [data-cause="expired"] .wkc-head svg { color: var(--dsw-alias-state-warn-primary) }
@@ -46,7 +50,11 @@ window.__ModuleLoader__.load({
           { className: "wkc-head" },
           eye(),
           h("b", null, t(`cause.${card.cause}`)),
-          h("code", { title: card.target }, card.target),
+          h(
+            "code",
+            { title: card.target, dir: PATHS.includes(card.kind) ? "rtl" : null },
+            h("bdi", { dir: "ltr" }, card.target),
+          ),
           h("time", null, clock(card.at)),
         ),
         h(
@@ -87,11 +95,12 @@ window.__ModuleLoader__.load({
         h(
           "summary",
           { className: "wkc-head" },
-          eye(),
+          eye(14),
           t(toolName),
           subject.some(Boolean) && h("code", null, subject.filter(Boolean).join(" ")),
-          outcome !== undefined && h("span", null, `· ${outcome}`),
+          outcome !== undefined && h("span", null, outcome),
         ),
+        h("div", { className: "wkc-body wkc-dim" }, block.args?.text("note")),
         observed(result),
       );
     }

@@ -51,7 +51,11 @@ export const isAway = () => daemon.state === "away" || daemon.state === "loggedO
 export const awayAlert = (ui) => isAway() && alert(ui.t(daemon.state), "warn");
 
 export const ago = (ui, at) =>
-  h("time", { datetime: at, title: ui.date(at) }, ui.t("ago", { span: ui.span(ui.now() - Date.parse(at)) }));
+  h(
+    "time",
+    { datetime: at, title: ui.date(at) },
+    ui.t("ago", { span: ui.span(ui.now() - Date.parse(at), 1) }),
+  );
 
 export function ownerLink(ui, owner) {
   if (!owner) return ui.t("you");

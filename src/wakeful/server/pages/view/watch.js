@@ -25,7 +25,9 @@ export const about = (ui, row) =>
   [row.id, row.node && ui.t("onNode", row), row.note].filter(Boolean).join(" · ");
 
 export function state(ui, row) {
-  const words = [row.verdict !== "watching" && ui.t(`verdict.${row.verdict}`), row.state].filter(Boolean);
+  const words = [row.verdict !== "watching" && ui.t(`verdict.${row.verdict}`), ui.state(row.state)].filter(
+    Boolean,
+  );
   const text = words.join(ui.t("colon")) || ui.t("verdict.watching");
   return h("span.state", { title: text }, text);
 }

@@ -196,3 +196,17 @@ export default {
   regex: "正则表达式",
   caseSensitive: "区分大小写",
 };
+
+export const states = [
+  [/^absent$/, "不存在"],
+  [/^exists \((\d+) bytes\)$/, "存在（$1 字节）"],
+  [/^exit (\d+)$/, "退出码 $1"],
+  [/^no process$/, "没有进程"],
+  [/^(\d+) process\(es\)$/, "$1 个进程"],
+  [/^open \((.+)\)$/, "已开放（$1）"],
+  [/^closed \((.+)\)$/, "未开放（$1）"],
+  [/^unreachable$/, "无法连接"],
+  [/^awaiting push$/, "等待推送"],
+  [/^following$/, "跟踪中"],
+  [/^running$/, "运行中"],
+];

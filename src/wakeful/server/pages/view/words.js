@@ -1,7 +1,7 @@
 // Wording, spans of time and dates, in the page's language.
 
 import en from "./words-en.js";
-import zh from "./words-zh.js";
+import zh, { states } from "./words-zh.js";
 
 const UNITS = { d: 86400, h: 3600, m: 60, s: 1 };
 
@@ -15,8 +15,8 @@ export function wording(language) {
     return text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
   }
 
-  /** The two largest units. */
-  function span(ms) {
+  /** The largest units. */
+  function span(ms, units = 2) {
     let left = Math.max(1, Math.floor(ms / 1000));
     const parts = Object.entries(UNITS).map(([unit, size]) => {
       const n = Math.floor(left / size);
@@ -25,10 +25,16 @@ export function wording(language) {
     });
     const first = parts.findIndex(Boolean);
     return parts
-      .slice(first, first + 2)
+      .slice(first, first + units)
       .filter(Boolean)
       .join(" ");
   }
 
-  return { t, span, date: (at) => dates.format(new Date(at)) };
+  /** Sensors word their states in English, for the agent. */
+  function state(text) {
+    const known = language === "zh" && states.find(([pattern]) => pattern.test(text));
+    return known ? text.replace(...known) : text;
+  }
+
+  return { t, span, state, date: (at) => dates.format(new Date(at)) };
 }

@@ -1,0 +1,24 @@
+import pytest
+
+from tests.support.browser import chromium, login_url, visit, window
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def open_dashboard(browser, daemon):
+    """Opens the daemon's own page in a new window."""
+    contexts = []
+
+    def open_(**options):
+        contexts.append(window(browser, **options))
+        return visit(contexts[-1], login_url(daemon))
+
+    yield open_
+    for context in contexts:
+        context.close()
+    assert not [fault for context in contexts for fault in context.faults]

@@ -1,0 +1,71 @@
+"""The system's Chromium, and the few steps through dsh's page that several tests take."""
+
+import shutil
+from contextlib import contextmanager
+
+from playwright.sync_api import expect, sync_playwright
+
+TIMEOUT_MS = 60_000
+# The version is that of the notice in the pinned dsh.
+NO_WELCOME = '- {id: ui-settings-general, config: {welcomeNoticeVersion: "2026-09-28.1"}}\n'
+
+
+@contextmanager
+def chromium():
+    """While this is open, no asyncio loop can run in the thread."""
+    program = shutil.which("chromium")
+    assert program, "the browser tests need `chromium` on the PATH"
+    expect.set_options(timeout=TIMEOUT_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+def window(browser, **options):
+    """A browser context. Its `faults` are the errors that its scripts threw, or that dsh caught for them."""
+    defaults = {"locale": "en-US", "reduced_motion": "reduce", "viewport": {"width": 1200, "height": 800}}
+    context = browser.new_context(**defaults | options)
+    context.set_default_timeout(TIMEOUT_MS)
+    context.faults = []
+    signs = ("slot entry crashed", "wakeful:", "Content Security Policy")
+    context.on("weberror", lambda thrown: context.faults.append(thrown.error.stack))
+    context.on(
+        "console", lambda line: any(s in line.text for s in signs) and context.faults.append(line.text)
+    )
+    return context
+
+
+def visit(context, url):
+    page = context.new_page()
+    page.goto(url)
+    return page
+
+
+def login_url(daemon):
+    return daemon.client().request("POST", "/v1/login", {})["url"]
+
+
+def patch_dsh(rig, rows=NO_WELCOME):
+    (path := rig.root / "browser.yml").write_text(rows)
+    rig.dsh.patches.append(path)
+
+
+def session_row(page, session):
+    return page.locator(f'[data-row-key="session:{session.id}"]')
+
+
+def open_session(page, session):
+    """Follows the link that a desktop notice has."""
+    page.wait_for_function(
+        """id => document.querySelector(`[data-row-key="session:${id}"][aria-selected=true]`)
+            || !(location.hash = `session=${id}`)""",
+        arg=session.id,
+        polling=100,
+    )
+
+
+def fits(page):
+    """Whether nothing of ours sticks out of the window."""
+    return page.evaluate(
+        """() => [...document.querySelectorAll(".wk-root :is(button, input, select, a, td)")]
+            .every((element) => element.getBoundingClientRect().right <= innerWidth)"""
+    )
