@@ -39,6 +39,7 @@ class Notice(Struct, frozen=True, omit_defaults=True):
     waits_for: tuple[str, ...] = ()  # what a sleeping agent has outstanding
     link: str = ""  # opens the session from a desktop notice
     fire: Fire | None = None  # what `notifyWebhookUrl` is sent
+    host_label: str = ""
 
     @property
     def urgent(self) -> bool:

@@ -56,6 +56,12 @@ def of_fire(fire: Fire) -> Notice:
     return Notice(_fire_id(fire), "watch", fire.at, title, summary=fire.after, fire=origin)
 
 
+def of_unwaking_fire(session: Session, fire: Fire) -> Notice:
+    """The agent wrote the note, so it goes with the observed text."""
+    notice = of_fire(replace(fire, note="", after=f"{fire.note}\n{fire.after}"))
+    return replace(notice, id=f"{session.id}:{notice.id}", session_id=session.id, host=session.host)
+
+
 def of_posted_fire(session_id: str | None, fire: Fire) -> Notice:
     """What `notifyWebhookUrl` is sent."""
     posted = replace(fire, before="", lines=None, exit=None)
@@ -92,7 +98,16 @@ def watched(kind: str, target: str, label: str = "") -> str:
 
 def _about(session: Session, notice_id: str, kind: NoticeKind, now: float) -> Notice:
     link = session.extra.get("link", "")
-    return Notice(notice_id, kind, now, session.title, session.id, session.host, link=link)
+    return Notice(
+        notice_id,
+        kind,
+        now,
+        session.title,
+        session.id,
+        session.host,
+        link=link,
+        host_label=session.host_label,
+    )
 
 
 def _fire_id(fire: Fire) -> str:

@@ -55,7 +55,9 @@ def one_line(text: str, chars: int = TITLE_CHARS) -> str:
 
 def heading(notice: Notice, locale: str) -> str:
     host = notice.host or "agent"
-    return words(notice.kind, locale, host.upper() if len(host) <= 3 else host.capitalize())
+    return words(
+        notice.kind, locale, notice.host_label or (host.upper() if len(host) <= 3 else host.capitalize())
+    )
 
 
 def subject(notice: Notice, chars: int = TITLE_CHARS) -> str:

@@ -10,12 +10,14 @@ from wakeful.core.spec import Shell
 class Session(Struct, omit_defaults=True):
     id: str
     host: str = ""  # empty until some host claims it
+    host_label: str = ""  # the host's name as people write it, if that is not just its capital form
     home: str = ""  # the host's own state folder
     profile: str = ""  # names the settings that the host brings for it
     title: str = ""
     cwd: str = "/"
     shell: Shell | None = None
     no_shell: str = ""  # why commands cannot run for it
+    no_wake: str = ""  # why it cannot be woken, so that its fires go to the person
     env: dict[str, str] = {}
     notify: bool | None = None  # its own switch, which overrides `notifyByDefault`
     resident: bool = False  # standing watches may revive it

@@ -26,7 +26,9 @@ def armed_condition(armed: Armed) -> str:
             parts.append(
                 "It works only on this machine. For remote CI, use a command watch that asks for its status."
             )
-    if watch.progress.fires:
+    if unwaking := _unwaking(armed):
+        parts.append(unwaking)
+    elif watch.progress.fires:
         parts.append("The condition already holds, so it has fired. End your turn to get the wake.")
     else:
         times = {0: "each time", 1: "when"}.get(spec.max_fires, f"up to {spec.max_fires} times, when")
@@ -38,13 +40,8 @@ def armed_stream(armed: Armed) -> str:
     watch, spec = armed.watch, armed.watch.spec
     title = f"Watch armed ({watch.alias or watch.id}): {one_line(spec.target, 300)}"
     ending = ", and so will its end" if spec.kind == "output" else ""
-    return "\n".join(
-        [
-            title,
-            *_first_look(armed),
-            f"Its id is {watch.id}. Matches will wake you{ending}. Go on or end your turn; do not poll.",
-        ]
-    )
+    then = _unwaking(armed) or f"Matches will wake you{ending}. Go on or end your turn; do not poll."
+    return "\n".join([title, *_first_look(armed), f"Its id is {watch.id}. {then}"])
 
 
 def listing(watches: list[dict[str, Any]]) -> str:
@@ -58,6 +55,13 @@ def listing(watches: list[dict[str, Any]]) -> str:
         facts += [f"note: {one_line(view['note'], 300)}"] if view["note"] else []
         lines.append("; ".join(facts))
     return "\n".join(lines) or "No watches."
+
+
+def _unwaking(armed: Armed) -> str:
+    if not (session := armed.watch.session) or not session.no_wake:
+        return ""
+    when = "It has fired already, and" if armed.watch.progress.fires else "When it fires,"
+    return f"You will NOT be woken: {session.no_wake}. {when} the user gets a notice instead. Tell them so."
 
 
 def _first_look(armed: Armed) -> list[str]:

@@ -53,6 +53,8 @@ class Wakes:
             self._engine.store.put(TOLD_CLOSED + name, None)
 
     def queue(self, session: Session, fire: Fire, not_before: float = 0) -> None:
+        if session.no_wake:
+            return
         outbox, name = self._engine.outbox, lane_name(session.id)
         lane = outbox.lanes.get(name)
         if fire.cause == "lines" and lane is not None and (item := lane.newest_urgent(fire.id)):

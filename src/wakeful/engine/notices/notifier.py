@@ -104,10 +104,17 @@ class Notifier:
             router.post(route, notice_making.of_posted_fire(watch.session_id, fire), env)
         if session is None and router.takers(None, "watch", env):
             router.send(None, notice_making.of_fire(fire), tag=watch.id, not_before=not_before, env=env)
+        elif session and session.no_wake:
+            notice = notice_making.of_unwaking_fire(session, fire)
+            router.send(None, notice, tag=_tag(watch), not_before=not_before)
 
     def _ended(self, watch: Watch, how: str) -> None:
-        if watch.session is None and watch.spec.kind == "webhook":
-            self._router.release(watch.id)  # the posts that wait for its cooldown
+        if (watch.session is None or watch.session.no_wake) and watch.spec.kind == "webhook":
+            self._router.release(_tag(watch))  # the posts that wait for its cooldown
 
     def _undeliverable(self, session: Session, reason: str, watch_ids: list[str]) -> None:
         self._router.send(session, notice_making.of_stuck_wake(session, reason, self._engine.clock.now()))
+
+
+def _tag(watch: Watch) -> str:
+    return f"{watch.session_id}:{watch.id}" if watch.session else watch.id
