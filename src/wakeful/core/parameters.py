@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -40,7 +41,7 @@ class Parameter(Struct, frozen=True):
         if self.type == "string" and isinstance(value, str):
             text = value.strip() if self.trim else value
             if self.choices and text.lower() in self.choices:
-                return text.lower()
+                return sys.intern(text.lower())
             if "\0" in text or not is_text(text):
                 raise BadInput(f"{self.name}: takes text without NUL characters, in UTF-8")
             if not self.choices and self.low <= len(text) <= self.high:

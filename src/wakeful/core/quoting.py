@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from wakeful.core.terminal import clean
 
@@ -34,4 +35,10 @@ def excerpt(kind: str, text: str, most: int) -> str:
 
 
 def iso(instant: float) -> str:
-    return datetime.fromtimestamp(instant, UTC).isoformat(timespec="milliseconds")[:-6] + "Z"
+    second, microseconds = divmod(round(instant * 1e6), 10**6)
+    return f"{_iso_second(second)}.{microseconds // 1000:03}Z"
+
+
+@lru_cache(maxsize=8)
+def _iso_second(second: int) -> str:
+    return datetime.fromtimestamp(second, UTC).isoformat()[:-6]

@@ -78,7 +78,7 @@ class Watches:
             watch.begin()
         for watch in watches:
             self._unsaved.pop(watch, None)
-        rows = [watch.row() for watch in watches if not watch.ended]
+        rows = (watch.row() for watch in watches if not watch.ended)
         self._store.execute_many("INSERT INTO watches VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def adopt(self, session: Session, watch_id: str, spec: Spec, progress: Progress) -> None:

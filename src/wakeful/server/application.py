@@ -34,7 +34,8 @@ def build(home: Home, engine: Engine, port: int, more: Iterable[web.RouteDef]) -
             if path != LOGIN_PATH and not logins.knows(request):
                 return _refuse(401, "not logged in: run `wakeful dashboard`")
         try:
-            engine.config.refresh()
+            if path != HOOK_PATH:  # posts can come by the thousand, and the file is watched anyway
+                engine.config.refresh()
             return await handler(request)
         except WakefulError as error:
             return reply(

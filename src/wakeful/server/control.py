@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from aiohttp import web
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from wakeful import __version__
 from wakeful.core import limits, request
@@ -15,7 +15,7 @@ from wakeful.core.spec import Spec
 from wakeful.engine.arming import Refusal
 from wakeful.engine.engine import Engine
 from wakeful.engine.slices import in_slices
-from wakeful.server.replies import read, reply
+from wakeful.server.replies import json_array, read, reply
 from wakeful.server.state import views
 
 
@@ -101,7 +101,7 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     ]
 
 
-async def _add(engine: Engine, asked: Add) -> list[dict[str, Any]]:
+async def _add(engine: Engine, asked: Add) -> Raw:
     if len(asked.watches) > limits.WATCHES:
         raise OverLimit(f"too many watches: the limit is {limits.WATCHES} in all")
     if asked.session is not None and not (0 < len(asked.session) <= 200 and asked.session.isprintable()):
@@ -121,15 +121,14 @@ async def _add(engine: Engine, asked: Add) -> list[dict[str, Any]]:
         async for part in in_slices(asked.watches):
             for arguments in part:
                 specs.append(request.from_person(arguments, origin))
+        asked.watches.clear()  # the watches can then have its memory
         armed = await engine.arming.arm(session, specs)
     except BadInput as error:
         index = error.index if isinstance(error, Refusal) else len(specs)
         raise BadInput(f"{asked.names[index]}: {error}" if index < len(asked.names) else str(error)) from None
     await engine.store.stored()
-    added = [one.view() async for part in in_slices(armed) for one in part]
-    if added and (warning := _nobody_to_tell(engine, session)):
-        added[0]["warning"] = warning
-    return added
+    on_first = {"warning": warning} if (warning := _nobody_to_tell(engine, session)) else {}
+    return await json_array(armed, lambda one: one.view() | on_first if one is armed[0] else one.view())
 
 
 def _nobody_to_tell(engine: Engine, session: Session | None) -> str | None:

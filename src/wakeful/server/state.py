@@ -8,8 +8,7 @@ from aiohttp import web
 
 from wakeful.core.errors import StoreFailed
 from wakeful.engine.engine import Engine
-from wakeful.engine.slices import in_slices
-from wakeful.server.replies import reply
+from wakeful.server.replies import json_array, reply
 
 RECENT_FIRES = 20  # for each session
 
@@ -42,10 +41,10 @@ def routes(engine: Engine) -> list[web.RouteDef]:
     ]
 
 
-async def views(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:
+async def views(engine: Engine, session_id: str | None) -> msgspec.Raw:
     """One session's watches, or everyone's."""
     watches = engine.watches.of(session_id) if session_id else list(engine.watches)
-    return [watch.view() async for part in in_slices(watches) for watch in part]
+    return await json_array(watches, lambda watch: watch.view())
 
 
 def recent_fires(engine: Engine, session_id: str | None) -> list[dict[str, Any]]:

@@ -23,6 +23,7 @@ from wakeful.store.opening import connect
 log = logging.getLogger(__name__)
 
 SEEN_KEYS = 50_000
+GATHER_TURNS = 4  # how long a commit may wait while more and more requests join it
 
 
 class Store:
@@ -118,7 +119,14 @@ class Store:
             raise StoreFailed(self._refusal)
         self.query("BEGIN")
         self._open = True
-        self._loop.call_soon(self._commit)
+        self._loop.call_soon(self._gather, 1, GATHER_TURNS)
+
+    def _gather(self, waiters: int, turns: int) -> None:
+        """Senders that are a turn apart would otherwise stay apart, and pay for a sync each."""
+        if turns and len(self._waiters) > waiters:
+            self._loop.call_soon(self._gather, len(self._waiters), turns - 1)
+        else:
+            self._commit()
 
     def _commit(self) -> None:
         while self._before:

@@ -65,7 +65,7 @@ class Pattern:
     def search(self, text: str, seconds: float | None = None) -> bool:
         """Whether it matches anywhere. Raises `Runaway` if backtracking takes more than the time limit."""
         text = units.split_pairs(text)
-        if not self.backtracks(len(text)):
+        if self._linear and not self.backtracks(len(text)):
             if not (self._has_line_edges and any(end in text for end in "\r\u2028\u2029")):
                 return self._linear.search(_encode(text)) is not None
             if self._fenced:
