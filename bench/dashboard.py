@@ -30,8 +30,10 @@ def at_scale(stage: Stage) -> Iterator[Figure]:
         yield Figure("Dashboard over 10,000 watches: loading", ms_since(started), "ms")
         seen = median(take(post, range(ROUNDS))["post"])
         yield Figure("Post to fired while it is open, p50", seen, "ms", "closed", unseen, UNHURT)
+        started = time.perf_counter()
         page.get_by_role("searchbox").fill("newcomer")
         page.get_by_text("No watch matches.").wait_for()
+        yield Figure("A search in it", ms_since(started), "ms")
         delays = []
         for n in range(5):
             started = time.perf_counter()
