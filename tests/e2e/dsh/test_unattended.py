@@ -50,8 +50,8 @@ def running(rig, command, cwd):
 
 
 def private_hosts(rig):
-    children = psutil.Process(rig.daemon.pid).children()
-    return [child for child in children if "--no-open" in " ".join(child.cmdline())]
+    processes = psutil.process_iter(["ppid", "cmdline"], ad_value=())
+    return [p for p in processes if p.info["ppid"] == rig.daemon.pid and "--no-open" in p.info["cmdline"]]
 
 
 def test_an_agent_keeps_its_session_and_cursors_across_a_restart_and_asks_nobody(rig):
