@@ -48,6 +48,7 @@ def _connect(path: Path | None) -> sqlite3.Connection:
         connection.execute("PRAGMA journal_mode = WAL")
         connection.execute("PRAGMA synchronous = FULL")
         connection.execute("PRAGMA fullfsync = ON")
+        connection.execute("PRAGMA secure_delete = FAST")  # some builds write each freed page once more
         connection.execute("PRAGMA journal_size_limit = 8388608")
         if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise Damaged
