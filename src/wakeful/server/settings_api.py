@@ -10,11 +10,20 @@ from wakeful.core.limits import SETTINGS_PATCH_BYTES
 from wakeful.core.settings_view import Patch, plan, view
 from wakeful.core.shapes import BadSettings, faults
 from wakeful.engine.engine import Engine
+from wakeful.server.pages.channel_form import Form, NameTaken, form_of, operations
 from wakeful.server.replies import reply
 
 PATH = "/api/dsh-notify-center/settings"
 PROFILE_HEADER = "X-Wakeful-Profile"
 METHODS = "GET, HEAD, PATCH"
+
+
+class FormPatch(msgspec.Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    """What the page sends for a channel, in place of operations."""
+
+    expected_revision: int
+    form: Form
+    was: Form | None = None
 
 
 def routes(engine: Engine) -> list[web.RouteDef]:
@@ -49,9 +58,10 @@ async def _patch(engine: Engine, profile: str, request: web.Request) -> web.Resp
         raw = await small_json(request)
     except (BadInput, OverLimit) as error:
         return _error(413 if isinstance(error, OverLimit) else 400, "invalid_request", str(error))
-    if found := list(faults(raw, Patch)):
+    shape: Any = FormPatch if "form" in raw else Patch
+    if found := list(faults(raw, shape)):
         return _error(400, "invalid_settings", str(BadSettings(found)))
-    patch = msgspec.convert(raw, Patch, strict=False)
+    patch: FormPatch | Patch = msgspec.convert(raw, shape, strict=False)
 
     config = engine.config
     config.refresh()
@@ -59,7 +69,14 @@ async def _patch(engine: Engine, profile: str, request: web.Request) -> web.Resp
         message = "the settings have changed since they were read"
         return _error(409, "revision_conflict", message, revision=config.revision)
     try:
-        config.edit(*plan(patch.ops, config.row(profile)))
+        if isinstance(patch, Patch):
+            ops = list(patch.ops)
+        else:
+            ops = operations(patch.form, patch.was, config.get(profile).webhooks)
+        if ops:
+            config.edit(*plan(ops, config.row(profile)))
+    except NameTaken as error:
+        return _error(409, "name_taken", str(error))
     except BadSettings as error:
         return _error(400, "invalid_settings", str(error), problems=error.problems)
     except WakefulError as error:
@@ -73,6 +90,7 @@ async def _current(engine: Engine, profile: str) -> web.Response:
         "revision": config.revision,
         "writable": True,
         **view(config.merged(profile), config.get(profile)),
+        "forms": [form_of(name, channel) for name, channel in config.get(profile).webhooks.items()],
         "problems": config.problems,
     }
     await engine.store.stored()  # so that a revision never comes round again

@@ -31,6 +31,13 @@ def test_it_filters_pages_and_cancels_by_keyboard(daemon, open_dashboard):
     expect(rows).to_contain_text("Cancelled")
 
 
+def test_the_keyboard_keeps_its_place_when_its_row_is_cancelled(daemon, open_dashboard):
+    daemon.client().watch_many({"kind": "webhook", "target": name} for name in ("last", "next", "first"))
+    page = open_dashboard()
+    page.get_by_role("button", name="Cancel watch-3").press("Enter")
+    expect(page.locator('[data-watch="/watch-2"]')).to_be_focused()
+
+
 def test_a_broken_watch_stands_out_and_text_stays_text_on_a_chinese_phone(daemon, open_dashboard, tmp_path):
     client = daemon.client()
     (tmp_path / "loop").symlink_to("loop")
@@ -59,6 +66,7 @@ def test_a_refused_notice_shows_its_reason_and_is_sent_by_the_retry_button(daemo
         deliveries, channels = (page.get_by_role("region", name=name) for name in ("Deliveries", "Channels"))
         expect(deliveries).to_contain_text("not on the list")
         expect(channels).to_contain_text("Refused")
+        expect(page.get_by_role("region", name="Recent fires")).to_contain_text("Not delivered")
 
         deliveries.get_by_role("button", name="Retry").click()
         expect(deliveries).to_contain_text("Nothing is waiting")

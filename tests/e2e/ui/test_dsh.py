@@ -97,6 +97,24 @@ def test_an_armed_watch_is_in_the_dock_and_its_wake_in_the_conversation(page, se
     assert page.locator("img[src=x]").count() == 0
 
 
+def test_tool_cards_say_how_each_call_went_and_no_view_shows_a_urls_login(page, session):
+    with Service("custom") as service:
+        url = service.url.replace("//", "//bob:hunter2@")
+        session.calls(
+            Call("sentinel_watch", kind="http", target=url, note="n", interval_seconds=600),
+            Call("sentinel_watch", kind="http", target=url.replace("http", "ftp"), note="n"),
+            Call("sentinel_list"),
+            Call("sentinel_cancel", id="watch-9"),
+        )
+        expect(page.locator("[data-turn-tail]")).to_have_count(2)
+        page.locator("button[data-turn-process]").last.click()
+        page.locator("[data-step-process] button").first.click()
+        outcomes = ["//***@127.0.0.1", "Error", "1 armed", "no such watch"]
+        expect(page.locator("[data-tool] summary")).to_contain_text(outcomes)
+        expect(dock(page)).to_contain_text("//***@127.0.0.1")
+        assert "hunter2" not in page.content()
+
+
 def test_a_wake_that_joins_a_running_turn_has_a_card_that_stays(page, session):
     session.call("watch", source="file", path="app.log")
     hold = session.busy()
@@ -144,6 +162,9 @@ def test_a_channel_added_in_settings_gets_its_test_and_nothing_from_a_muted_sess
         page.get_by_role("menuitem", name="Settings").click()
         page.get_by_role("button", name="Notifications").click()
         page.get_by_role("button", name="Add channel").click()
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name="Add channel")).to_be_focused()
+        page.keyboard.press("Enter")
         page.get_by_role("combobox", name="Type").select_option("slack")
         page.get_by_label("URL").fill(service.url)
         page.keyboard.press("Enter")
@@ -227,11 +248,12 @@ def test_with_the_daemon_away_the_page_works_says_so_and_recovers(page, session,
 
 def test_the_pages_on_dshs_port_need_its_login(shared_rig):
     upgrade = {"Connection": "Upgrade", "Upgrade": "websocket"}
-    for path, headers in (("dashboard", {}), ("view/0/index.js", {}), ("retry", {}), ("live", upgrade)):
-        path = f"/plugins/dsh-sentinel/{path}"
+    names = ("dashboard", "view/0/index.js", "retry", "notify-switch", "notify-test", "live")
+    for path in (*(f"/plugins/dsh-sentinel/{name}" for name in names), "/api/dsh-notify-center/settings"):
+        headers = upgrade if path.endswith("live") else {}
         assert shared_rig.dsh.request("GET", path, login=False, headers=headers).status_code == 401
-        foreign = headers | {"Origin": "http://example.com"}
-        assert shared_rig.dsh.request("GET", path, headers=foreign).status_code == 403
+        for foreign in ({"Origin": "http://example.com"}, {"Host": "example.com"}):
+            assert shared_rig.dsh.request("GET", path, headers=headers | foreign).status_code == 403
     assert (
         "script-src 'self'"
         in shared_rig.dsh.request("GET", "/plugins/dsh-sentinel/dashboard").headers["Content-Security-Policy"]

@@ -108,6 +108,21 @@ def test_a_bad_or_stale_save_keeps_the_draft_and_loses_nobodys_edit(daemon, page
     assert [rule["pattern"] for rule in saved(daemon)["rules"]] == ["(mine)"]
 
 
+def test_a_stale_channel_form_conflicts_and_then_changes_only_its_own_field(daemon, page):
+    with Service("custom") as service:
+        channel = service.settings
+    daemon.configure(webhooks={"oncall": channel})
+    card = page.get_by_role("group", name="oncall")
+    press(card, "Edit")
+    page.get_by_label("Receiver").fill("mine")
+    daemon.configure(webhooks={"oncall": channel | {"method": "PUT"}})
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("changed elsewhere")
+    page.keyboard.press("Enter")
+    expect(card).to_be_focused()
+    assert saved(daemon)["webhooks"]["oncall"] == channel | {"method": "PUT", "receiver": "mine"}
+
+
 def test_a_new_channel_cannot_replace_one_of_the_same_name(daemon, page):
     with Service("custom") as service:
         daemon.configure(webhooks={"custom": service.url})
@@ -115,5 +130,5 @@ def test_a_new_channel_cannot_replace_one_of_the_same_name(daemon, page):
         press(page, "Add channel")
         page.get_by_label("URL").fill(service.url + "/other")
         press(page, "Save")
-        expect(page.get_by_role("alert")).to_contain_text("There is a channel named custom")
+        expect(page.get_by_role("alert")).to_contain_text("There is a channel of this name")
         assert saved(daemon) == {"webhooks": {"custom": service.url}}

@@ -32,8 +32,47 @@ def test_the_table_puts_broken_watches_first_and_every_word_must_match(page, cli
     assert table["counts"] == {"active": 3, "broken": 1, "ended": 0}
     assert names(page.ask("table", text=" one  straße ")) == ["old"]
     assert names(page.ask("table", text="sorting")) == ["new"]
-    assert sorted(names(page.ask("table", text="strasse", kind="webhook"))) == ["new", "old"]
+    client.watch("webhook", "newest", note="strasse three")
+    assert names(page.ask("table", text="strasse", kind="webhook")) == ["newest", "new", "old"]
     assert page.ask("table", text="strasse", page=99)["page"] == 0
+
+
+def test_a_login_in_a_url_is_in_no_answer_and_cannot_be_searched_for(page, client):
+    with Service("custom") as service:
+        url = service.url.replace("//", "//bob:hunter2@")
+        live, ended = (client.watch("http", url, session="masked", note="n") for _ in range(2))
+        client.cancel(ended["id"], session="masked")
+        tables = [page.ask("table", text="masked", show=show) for show in ("active", "ended")]
+        assert [names(table) for table in tables] == [[service.url.replace("//", "//***@")]] * 2
+        timeline = page.ask("timeline", sessionId="masked", id=live["id"])
+        assert "hunter2" not in str([tables, timeline, page.ask("session", sessionId="masked")])
+        assert page.ask("table", text="hunter2")["counts"] == {"active": 0, "broken": 0, "ended": 0}
+        client.cancel(live["id"], session="masked")
+
+
+def test_a_command_is_named_in_full_unless_it_has_a_label(page, client):
+    for options in ({}, {"label": "dev server"}):
+        client.watch("output", "sleep 600 # named", **options)
+    table = page.ask("table", text="named")
+    assert names(table) == ["dev server", "sleep 600 # named"]
+    for row in table["rows"]:
+        client.cancel(row["id"])
+
+
+def test_a_watch_cancelled_before_it_fired_claims_no_limit(page, client):
+    client.cancel(client.watch("webhook", "unfired")["id"])
+    (row,) = page.ask("table", show="ended", text="unfired")["rows"]
+    assert (row["fireCount"], row["maxFires"]) == (0, None)
+
+
+def test_states_are_worded_in_the_pages_language(page, client, tmp_path):
+    client.watch("log", tmp_path / "later.log", note="worded")
+    client.watch("command", "exit 3", note="worded")
+    for language, states in (
+        ("en", ["exit 3", "waiting for the file"]),
+        ("zh", ["退出码 3", "等待文件出现"]),
+    ):
+        assert [row["state"] for row in page.ask("table", text="worded", language=language)["rows"]] == states
 
 
 def test_an_ended_watch_keeps_its_timeline_and_its_wake_waits_for_the_host(page, client):
@@ -46,6 +85,8 @@ def test_an_ended_watch_keeps_its_timeline_and_its_wake_waits_for_the_host(page,
     assert (row["verdict"], row["fireCount"], row["owner"]["presence"]) == ("fired", 1, "closed")
     fired, armed = page.ask("timeline", sessionId="no-host", id=hook["id"])
     assert (armed["event"], fired["stage"], fired["detail"]) == ("armed", "stored", "payload")
+    steps = [(step["name"], step["done"]) for step in fired["steps"]]
+    assert steps == [("stored", True), ("delivered", False), ("answered", False)]
     (waiting,) = [one for one in page.ask("overview")["waiting"] if one["destination"] == "session:no-host"]
     assert (waiting["why"], waiting["about"]) == ("closed", [hook["id"]])
 
@@ -101,5 +142,6 @@ def test_the_files_need_a_login_and_only_the_views_are_served(page, shared_daemo
         url = f"{shared_daemon.url}{BASE}/{path}"
         assert "default-src 'none'" in page.http.get(url).headers["Content-Security-Policy"]
         assert requests.get(url).status_code == 401
+        assert page.http.get(url, headers={"Host": "example.com"}).status_code == 403
         assert page.http.get(url, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
     assert page.http.get(f"{shared_daemon.url}{BASE}/view/0/..%2Froutes.py").status_code == 404

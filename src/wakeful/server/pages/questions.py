@@ -7,9 +7,11 @@ from msgspec import Meta, Struct
 
 from wakeful.core.channel import METHODS, OWN_KEYS, WEBHOOK_TYPES
 from wakeful.core.notice import NOTICE_KINDS
+from wakeful.core.settings import Locale
 from wakeful.engine.engine import Engine
 from wakeful.engine.slices import in_slices
 from wakeful.server.pages import deliveries, rows
+from wakeful.server.pages.channel_form import AUTH_KEYS, Form
 from wakeful.server.pages.history import History
 from wakeful.server.pages.table import Show, table
 
@@ -20,8 +22,8 @@ AFTER_PROBE_SECONDS = 0.2
 Answer = tuple[Any, float]
 
 
-class Asking(Struct, frozen=True, tag_field="topic", tag=str.lower, rename="camel"):
-    pass
+class Asking(Struct, frozen=True, tag_field="topic", tag=str.lower, rename="camel", kw_only=True):
+    language: Locale = "en"
 
 
 class Counts(Asking, frozen=True):
@@ -42,12 +44,12 @@ class Session(Asking, frozen=True):
     async def answer(self, engine: Engine, history: History) -> Answer:
         await history.catch_up()
         watches = sorted(engine.watches.of(self.session_id), key=lambda watch: not watch.problem)
-        shown = [rows.of_live(watch, history) for watch in watches[:DOCK_ROWS]]
+        shown = [rows.of_live(watch, history, self.language) for watch in watches[:DOCK_ROWS]]
         return {
             "count": len(watches),
             "broken": sum(bool(watch.problem) for watch in watches),
             "rows": shown,
-            "fires": rows.of_fires(engine, history.fires_of.get(self.session_id, [])),
+            "fires": rows.of_fires(engine, history.fires_of.get(self.session_id, []), self.language),
         }, _next_probe(shown)
 
 
@@ -59,7 +61,7 @@ class Table(Asking, frozen=True):
 
     async def answer(self, engine: Engine, history: History) -> Answer:
         await history.catch_up()
-        found = await table(engine, history, self.show, self.text, self.kind, self.page)
+        found = await table(engine, history, self.show, self.text, self.kind, self.page, self.language)
         return found, _next_probe(found["rows"])
 
 
@@ -71,7 +73,8 @@ class Timeline(Asking, frozen=True):
         await history.catch_up()
         name = (self.session_id, self.id)
         timeline = history.live.get(name) or history.ended.get(name)
-        return timeline.entries[::-1] if timeline else [], math.inf
+        entries = timeline.entries[::-1] if timeline else []
+        return [rows.of_entry(entry, self.session_id, self.language) for entry in entries], math.inf
 
 
 class Overview(Asking, frozen=True):
@@ -80,9 +83,10 @@ class Overview(Asking, frozen=True):
     async def answer(self, engine: Engine, history: History) -> Answer:
         await history.catch_up()
         return {
-            "fires": rows.of_fires(engine, history.fires),
+            "fires": rows.of_fires(engine, history.fires, self.language),
             "waiting": deliveries.waiting(engine),
             "failed": deliveries.failed(engine),
+            "moreFailed": max(len(engine.outbox.failed) - deliveries.SHOWN, 0),
             "problems": [problem for tell in engine.problems for problem in tell()],
             **{key: engine.status[key]() for key in ("channels", "nodes") if key in engine.status},
         }, engine.clock.now() + HEALTH_SECONDS
@@ -97,6 +101,8 @@ class Settings(Asking, frozen=True):
             "problems": engine.config.problems,
             "kinds": NOTICE_KINDS,
             "methods": METHODS,
+            "logins": AUTH_KEYS,
+            "blank": Form(),
             "types": {name: OWN_KEYS.get(name, ()) for name in WEBHOOK_TYPES},
         }, math.inf
 

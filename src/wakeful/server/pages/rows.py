@@ -5,14 +5,18 @@ from collections.abc import Reversible
 from typing import Any
 
 from wakeful.core.quoting import head, one_line
-from wakeful.core.timeline import Timeline
+from wakeful.core.settings import Locale
+from wakeful.core.timeline import Entry, Timeline
 from wakeful.engine.engine import Engine
 from wakeful.engine.stream_watch import StreamWatch
 from wakeful.engine.watch import Watch
 from wakeful.server.pages.history import Fired, History, Name
+from wakeful.server.pages.states import worded
 
 TARGET_CHARS = 2000
 MARKS = 8
+STEPS = ("stored", "delivered", "answered")
+STEPS_DONE = {"stored": 1, "withdrawn": 1, "dismissed": 1, "delivered": 2, "stopped": 2, "answered": 3}
 
 Row = dict[str, Any]
 
@@ -34,15 +38,18 @@ def owner(engine: Engine, session_id: str | None) -> Row | None:
     }
 
 
-def of_live(watch: Watch, history: History) -> Row:
+def of_live(watch: Watch, history: History, language: Locale) -> Row:
+    spec = watch.spec
     muted = isinstance(watch, StreamWatch) and watch.muted
-    row = watch.view()
-    return row | {
-        "target": head(watch.spec.target, TARGET_CHARS),
-        "name": watch.spec.label or _name(watch.engine, watch.session_id, watch.spec.kind, watch.spec.target),
+    name = _name(watch.engine, watch.session_id, spec.kind, spec.shown_target)
+    # A long path would leave no room for the cause.
+    problem = watch.problem and watch.problem.replace(spec.target, name)
+    return watch.view() | {
+        "target": head(spec.shown_target, TARGET_CHARS),
+        "name": name if name.startswith(spec.label) else spec.label,  # by default a command's first word
         "owner": owner(watch.engine, watch.session_id),
-        "verdict": "broken" if watch.problem else "muted" if muted else "watching",
-        "state": one_line(watch.problem or watch.state or "", 300),
+        "verdict": "broken" if problem else "muted" if muted else "watching",
+        "state": one_line(problem or worded(watch.state or "", language), 300),
         "next": _next(watch),
         "marks": _marks(history.live.get((watch.session_id, watch.id))),
     }
@@ -59,7 +66,7 @@ def of_ended(engine: Engine, name: Name, timeline: Timeline) -> Row:
         "name": _name(engine, name[0], timeline.kind, timeline.target),
         "note": timeline.note,
         "fireCount": timeline.fires,
-        "maxFires": timeline.max_fires,
+        "maxFires": timeline.max_fires if timeline.fires or end.event != "cancelled" else None,  # not known
         "owner": owner(engine, name[0]),
         "verdict": end.event,
         "state": one_line(end.detail, 300) if end.event == "failed" else end.text,
@@ -68,7 +75,7 @@ def of_ended(engine: Engine, name: Name, timeline: Timeline) -> Row:
     }
 
 
-def of_fires(engine: Engine, fires: Reversible[Fired]) -> list[Row]:
+def of_fires(engine: Engine, fires: Reversible[Fired], language: Locale) -> list[Row]:
     """Newest first."""
     return [
         {
@@ -76,9 +83,34 @@ def of_fires(engine: Engine, fires: Reversible[Fired]) -> list[Row]:
             "kind": timeline.kind,
             "name": _name(engine, session_id, timeline.kind, timeline.target),
             "owner": owner(engine, session_id),
-            "entry": entry,
+            "entry": of_entry(entry, session_id, language),
         }
         for (session_id, watch_id), timeline, entry in reversed(fires)
+    ]
+
+
+def of_entry(entry: Entry, session_id: str | None, language: Locale) -> Row:
+    return {
+        "seq": entry.seq,
+        "at": entry.at,
+        "event": entry.event,
+        "text": worded(entry.text, language),
+        "detail": entry.detail,
+        "stage": entry.stage,
+        "problem": entry.problem,
+        "steps": _steps(entry, STEPS if session_id else STEPS[:-1]),  # nobody answers a notice
+    }
+
+
+def _steps(entry: Entry, path: tuple[str, ...]) -> list[Row]:
+    """How far a fire has got, and what is still to come."""
+    if entry.stage is None:
+        return []
+    done = STEPS_DONE[entry.stage]
+    names = path if entry.stage in path else (*path[:done], entry.stage)
+    return [
+        {"name": name, "done": index < done, "stuck": index == done and bool(entry.problem)}
+        for index, name in enumerate(names)
     ]
 
 

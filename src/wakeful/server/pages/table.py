@@ -1,7 +1,9 @@
 """The table of all watches. It is filtered here, and the browser gets one page of it."""
 
+from operator import attrgetter
 from typing import Any, Literal
 
+from wakeful.core.settings import Locale
 from wakeful.core.timeline import Timeline
 from wakeful.engine.engine import Engine
 from wakeful.engine.slices import in_slices
@@ -15,7 +17,7 @@ Show = Literal["active", "broken", "ended"]
 
 
 async def table(
-    engine: Engine, history: History, show: Show, text: str, kind: str, page: int
+    engine: Engine, history: History, show: Show, text: str, kind: str, page: int, language: Locale
 ) -> dict[str, Any]:
     """Newest first, with the watches that cannot look on top. Every word of `text` must be in a row."""
     words = text.casefold().split()
@@ -28,7 +30,7 @@ async def table(
 
     blind: list[Watch] = []
     patient: list[Watch] = []
-    async for part in in_slices(list(engine.watches)[::-1]):
+    async for part in in_slices(sorted(engine.watches, key=attrgetter("key"), reverse=True)):
         for watch in part:
             spec = watch.spec
             if kind in ("", spec.kind) and (
@@ -36,7 +38,7 @@ async def table(
                 or has_words(
                     watch.session_id,
                     *(watch.id, watch.problem or watch.state),
-                    *(spec.kind, spec.target, spec.note, spec.label, spec.node),
+                    *(spec.kind, spec.shown_target, spec.note, spec.label, spec.node),
                 )
             ):
                 (blind if watch.problem else patient).append(watch)
@@ -59,7 +61,7 @@ async def table(
         "page": page,
         "pages": pages,
         "rows": [
-            rows.of_live(one, history) if isinstance(one, Watch) else rows.of_ended(engine, *one)
+            rows.of_live(one, history, language) if isinstance(one, Watch) else rows.of_ended(engine, *one)
             for one in found[page * PAGE_ROWS : (page + 1) * PAGE_ROWS]
         ],
     }

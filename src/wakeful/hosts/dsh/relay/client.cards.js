@@ -4,7 +4,7 @@ window.__ModuleLoader__.load({
   id: "wakeful",
   chunk: "client.cards.js",
   factory: (require) => (kit) => {
-    const { NS, ctx, add, eye } = kit;
+    const { NS, ctx, add, eye, down } = kit;
     const { createElement: h } = require("react");
     const NODE = "conversation.chat.node";
     const PRIORITY = -61; // the lowest draws, and two plugins may not share a number
@@ -27,10 +27,14 @@ window.__ModuleLoader__.load({
       .wkc-text { max-height: 240px; margin: 6px 0; padding: 8px 10px; overflow: auto; border-radius: 8px;
         white-space: pre-wrap; background: var(--dsw-alias-interactive-bg-hover, #8881) }
       :is(.wkc-wake, .wkc-tool) summary { cursor: pointer }
+      .wkc-wake summary { display: flex; align-items: center; gap: 4px; width: fit-content }
+      .wkc-wake summary:hover { color: inherit }
+      .wkc-wake [open] summary svg { rotate: 180deg }
       .wkc-tool summary, .wkc-tool summary svg { color: var(--dim) }
       .wkc-tool { font-size: 13px }
       .wkc-tool summary svg { margin: 0 1px }
       .wkc-tool summary > :not(svg)::before { content: "·"; margin: 0 8px 0 2px; font: 13px sans-serif }
+      .wkc-tool summary span { flex: 1 0 0; min-width: min(25%, 96px) }
       .wkc-tool summary:hover { color: inherit }
       .wkc-tool .wkc-text { margin-left: 22px }
       [data-cause="expired"] .wkc-head svg { color: var(--dsw-alias-state-warn-primary) }
@@ -79,28 +83,33 @@ window.__ModuleLoader__.load({
         h(
           "details",
           { className: "wkc-body" },
-          h("summary", { className: "wkc-dim" }, rest),
+          h("summary", { className: "wkc-dim" }, rest, down(14)),
           observed(textOf(node.data.content)),
         ),
       );
     }
 
     function ToolCall({ block, toolName, t }) {
-      const subject = ["kind", "target", "command", "path", "id"].map((name) => block.args?.text(name));
+      const { args, meta, isError } = block;
+      // A URL may hold a login, which only the daemon's answer leaves out.
+      const target = args?.text("target")?.includes("@") ? meta?.target : args?.text("target");
+      const subject = [args?.text("kind"), target, ...["command", "path", "id"].map((key) => args?.text(key))];
       const result = textOf(block.content);
-      const outcome = block.isError ? result : (block.meta?.subscriptions?.length ?? block.meta?.lastState);
+      const listed = meta?.subscriptions && t("armed", { n: meta.subscriptions.length });
+      const missed = meta?.cancelled === false && t("notArmed");
+      const outcome = isError ? result : listed || missed || meta?.lastState;
       return h(
         "details",
-        { className: "wkc-tool", "data-tool": toolName, "data-failed": Boolean(block.isError) },
+        { className: "wkc-tool", "data-tool": toolName, "data-failed": Boolean(isError) },
         h(
           "summary",
           { className: "wkc-head" },
           eye(14),
           t(toolName),
           subject.some(Boolean) && h("code", null, subject.filter(Boolean).join(" ")),
-          outcome !== undefined && h("span", null, outcome),
+          outcome && h("span", null, outcome),
         ),
-        h("div", { className: "wkc-body wkc-dim" }, block.args?.text("note")),
+        h("div", { className: "wkc-body wkc-dim" }, args?.text("note")),
         observed(result),
       );
     }

@@ -15,6 +15,7 @@ window.__ModuleLoader__.load({
 
     return {
       eye: icon("M1.5 8Q4 3.5 8 3.5T14.5 8Q12 12.5 8 12.5T1.5 8ZM8 6a2 2 0 1 0 0 4a2 2 0 0 0 0-4"),
+      down: icon("M4 6l4 4l4-4"),
       bell: icon(BELL),
       struckBell: icon(`${BELL}M2.5 2l11 12`),
     };

@@ -25,6 +25,8 @@ window.__ModuleLoader__.load({
       watch: "Follow",
       sentinel_list: "List watches",
       sentinel_cancel: "Cancel watch",
+      armed: "{n} armed",
+      notArmed: "no such watch",
     },
     zh: {
       watches: "监视",
@@ -47,6 +49,8 @@ window.__ModuleLoader__.load({
       watch: "跟踪",
       sentinel_list: "列出监视",
       sentinel_cancel: "取消监视",
+      armed: "{n} 个进行中",
+      notArmed: "没有这个监视",
     },
   }),
 });

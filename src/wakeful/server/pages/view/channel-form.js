@@ -1,57 +1,12 @@
-// The form of one channel. Secrets never come to the page, so only the fields that were changed are sent.
+// The form of one channel. The daemon fills it, without secrets, and works out what has changed.
 
 import { h } from "./dom.js";
-import { checkbox, draftForm, field, input, set, unset } from "./form.js";
+import { checkbox, draftForm, field, input } from "./form.js";
 import { button, iconButton, select } from "./parts.js";
 
-const AUTH_KEYS = { none: [], bearer: ["bearer"], basic: ["user", "password"] };
-const PLAIN_KEYS = ["method", "receiver", "keyword"];
-
-/** Without a name, the draft of a new channel. `was` is how a saved one began. */
-export function draftOf({ effective, secrets }, name) {
-  const stored = secrets.filter(({ path, set }) => set && path[1] === name).map(({ path }) => path.slice(2));
-  const under = (key) => stored.filter((path) => path[0] === key).map((path) => path[1]);
-  const draft = {
-    ...{
-      name: name ?? "",
-      type: "custom",
-      events: [],
-      includeSummary: false,
-      method: "POST",
-      receiver: "",
-      keyword: "",
-    },
-    ...(name && effective.webhooks[name]),
-    ...{ url: "", secret: "", bearer: "", user: "", password: "" },
-    hasSecret: under("secret").length > 0,
-    auth: under("auth").includes("bearer") ? "bearer" : under("auth").length ? "basic" : "none",
-    headers: under("headers").map((header) => ({ name: header, value: "", saved: true })),
-  };
-  return { ...draft, was: name && structuredClone(draft) };
-}
-
-/** Each change as its path in the channel and its value; null removes. */
-function changes(draft, keys) {
-  const was = draft.was || draftOf({ secrets: [] });
-  const found = [];
-  for (const key of ["url", "secret", "events", "includeSummary", ...PLAIN_KEYS]) {
-    if (String(draft[key]) !== String(was[key])) found.push([[key], draft[key] === "" ? null : draft[key]]);
-  }
-  if (was.hasSecret && !draft.hasSecret && !draft.secret) found.push([["secret"], null]);
-  const typed = AUTH_KEYS[draft.auth].filter((key) => draft[key]);
-  if (draft.auth === was.auth) found.push(...typed.map((key) => [["auth", key], draft[key]]));
-  else
-    found.push([["auth"], typed.length ? Object.fromEntries(typed.map((key) => [key, draft[key]])) : null]);
-  const names = draft.headers.map(({ name }) => name.trim());
-  for (const { name } of was.headers) if (!names.includes(name)) found.push([["headers", name], null]);
-  for (const { name, value } of draft.headers) if (value) found.push([["headers", name.trim()], value]);
-  return found.filter(([[key]]) => ["url", "events", "includeSummary", ...keys].includes(key));
-}
-
-export function channelForm(ui, editor, { types, methods, kinds }) {
+export function channelForm(ui, editor, { types, methods, kinds, logins }) {
   const { t } = ui;
-  const draft = editor.draft.channel;
-  const { was } = draft;
+  const { channel: draft, was } = editor.draft;
   const keys = types[draft.type];
   const choice = (key, values, label, props) =>
     select(
@@ -67,17 +22,6 @@ export function channelForm(ui, editor, { types, methods, kinds }) {
       placeholder: saved ? t("kept") : null,
       ...props,
     });
-
-  function ops() {
-    const name = draft.name.trim() || draft.type;
-    if (!was && Object.hasOwn(editor.read.effective.webhooks, name))
-      throw new Error(t("nameTaken", { name }));
-    const at = (path) => ["webhooks", name, ...path];
-    const edits = changes(draft, keys).map(([path, value]) =>
-      value === null ? unset(at(path)) : set(at(path), value),
-    );
-    return was ? edits : [set(at(["type"]), draft.type), ...edits];
-  }
 
   const header = (one, index) =>
     h(
@@ -117,9 +61,9 @@ export function channelForm(ui, editor, { types, methods, kinds }) {
         null,
         field(
           t("auth"),
-          choice("auth", Object.keys(AUTH_KEYS), (mode) => t(`auth.${mode}`)),
+          choice("auth", Object.keys(logins), (mode) => t(`auth.${mode}`)),
         ),
-        AUTH_KEYS[draft.auth].map((key) => field(t(key), secret(draft, key, was?.auth === draft.auth))),
+        logins[draft.auth].map((key) => field(t(key), secret(draft, key, was?.auth === draft.auth))),
       ),
     headers: () =>
       h(
@@ -144,7 +88,7 @@ export function channelForm(ui, editor, { types, methods, kinds }) {
     ui,
     editor,
     t("channel"),
-    ops,
+    { form: draft, was },
     h(
       ".pair",
       null,

@@ -1,6 +1,6 @@
 // The channels of the Notifications page, each with its Test button.
 
-import { channelForm, draftOf } from "./channel-form.js";
+import { channelForm } from "./channel-form.js";
 import { daemon } from "./daemon.js";
 import { h } from "./dom.js";
 import { addButton, unset } from "./form.js";
@@ -22,18 +22,20 @@ export function channels(ui, editor) {
     }
   }
 
-  function edit(name) {
-    results.delete(name);
-    editor.open({ channel: draftOf(editor.read, name) });
+  function edit(was) {
+    results.delete(was.name);
+    editor.open({ channel: structuredClone(was), was });
   }
 
   function remove(name) {
     results.delete(name);
     removing = undefined;
-    return editor.save([unset(["webhooks", name])]);
+    return editor.save(unset(["webhooks", name]));
   }
 
-  function card(name, about, editable) {
+  /** The desktop has no `saved` form. */
+  function card(name, saved) {
+    const about = saved && describe(saved);
     const result = results.get(name);
     const testButton = button(t("test"), () => test(name));
     // Removing takes two presses, since the URL cannot be shown again.
@@ -48,31 +50,31 @@ export function channels(ui, editor) {
       h(
         ".grow",
         null,
-        h(".cut", null, editable ? name : t("type.desktop")),
+        h(".cut", null, saved ? name : t("type.desktop")),
         about && h(".sub", { title: about }, about),
       ),
-      h(".actions", null, testButton, editable && [button(t("edit"), () => edit(name)), removeButton]),
+      h(".actions", null, testButton, saved && [button(t("edit"), () => edit(saved)), removeButton]),
       h(".result", { role: "status", "data-tone": result?.tone }, result?.text),
     );
   }
 
   function describe({ type, events }) {
-    const kinds = events?.length
+    const kinds = events.length
       ? events.map((kind) => t(`notice.${kind}`)).join(t("comma"))
       : t("allEvents");
     return `${t(`type.${type}`)} · ${kinds}`;
   }
 
   return (form) => {
-    const { local, webhooks } = editor.read.effective;
-    const draft = editor.draft?.channel;
-    const inPlace = draft?.was && Object.hasOwn(webhooks, draft.name);
+    const { effective, forms } = editor.read;
+    const isEdited = ({ name }) => editor.draft?.channel && editor.draft.was?.name === name;
+    const add = () => editor.open({ channel: structuredClone(form.blank) });
     return [
-      local.enabled && card("desktop"),
-      Object.entries(webhooks).map(([name, channel]) =>
-        inPlace && draft.name === name ? channelForm(ui, editor, form) : card(name, describe(channel), true),
-      ),
-      draft && !inPlace ? channelForm(ui, editor, form) : addButton(t("addChannel"), () => edit()),
+      effective.local.enabled && card("desktop"),
+      forms.map((saved) => (isEdited(saved) ? channelForm(ui, editor, form) : card(saved.name, saved))),
+      editor.draft?.channel && !forms.some(isEdited)
+        ? channelForm(ui, editor, form)
+        : addButton(t("addChannel"), add),
     ];
   };
 }

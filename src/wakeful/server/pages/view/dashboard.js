@@ -25,13 +25,14 @@ export function dashboard(ui) {
       h(".grow", null, h(".cut", null, title), below && h(".sub.wraps", null, below)),
       h(".side", null, side),
     );
+  const channelName = (name) => (name === "desktop" ? t("type.desktop") : name);
   const when = (at) => at && h("span.sub.when", null, ago(ui, at));
 
   function delivery(one, tone, reason, canRetry) {
     const { destination, id } = one;
     const what = t(one.channel ? "notices" : "fireCount", { n: one.count });
     const title = [
-      one.channel ?? ownerLink(ui, one.owner),
+      one.channel ? channelName(one.channel) : ownerLink(ui, one.owner),
       h("span.aside", null, dotted(what, one.about.join(", "))),
     ];
     const retry = button(t("retry"), () => ui.post("retry", { destination, id }), { disabled: isAway() });
@@ -55,7 +56,7 @@ export function dashboard(ui) {
     item(
       `${one.name}@${one.profile}`,
       HEALTH_TONES[one.state],
-      [one.name, h("span.aside", null, dotted(one.type !== one.name && one.type, one.profile))],
+      [channelName(one.name), h("span.aside", null, dotted(one.type !== one.name && one.type, one.profile))],
       dotted(
         t(`health.${one.state}`),
         one.state !== "unavailable" && one.reason,
@@ -89,8 +90,11 @@ export function dashboard(ui) {
         all && [
           section(
             "deliveries",
-            list([...all.waiting.map(waiting), ...all.failed.map(failed)]) ||
-              h("p.sub", null, t("none.waiting")),
+            [
+              list([...all.waiting.map(waiting), ...all.failed.map(failed)]) ||
+                h("p.sub", null, t("none.waiting")),
+              all.moreFailed > 0 && h("p.sub", null, t("moreFailed", { n: all.moreFailed })),
+            ],
           ),
           section(
             "recentFires",

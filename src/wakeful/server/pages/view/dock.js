@@ -33,7 +33,7 @@ export function dock(ui) {
     const shown = open ? session.rows : session.rows.slice(0, FOLDED_ROWS);
     return h(
       "section.root.dock",
-      { "aria-label": t("watches"), "data-away": isAway() },
+      { "aria-label": t("watches"), "data-away": isAway(), "data-open": open },
       h(
         "button.dock-head",
         { type: "button", "aria-expanded": open, onclick: () => (open = !open) },

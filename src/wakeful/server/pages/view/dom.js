@@ -12,8 +12,10 @@ export function h(selector, props, ...children) {
   return { tag: tag || "div", key, props: rest, children };
 }
 
-/** Elements that stay keep their focus. `after` is called with the result of each event handler. */
+/** `after` is called with the result of each event handler. */
 export function patch(parent, children, after) {
+  const focused = document.activeElement;
+  const place = [...parent.children].findIndex((child) => child.contains(focused));
   const spare = new Map([...parent.childNodes].map((node) => [drawn.get(node)?.name, node]));
   const wanted = named(children).map(([name, item]) => {
     const node = spare.get(name) ?? create(item);
@@ -31,6 +33,15 @@ export function patch(parent, children, after) {
       if (!before && item.props.autofocus) node.focus();
     } else if (node.data !== String(item)) node.data = item;
   });
+  if (place >= 0 && document.activeElement === document.body) {
+    refocus(focused.isConnected ? focused : (parent.children[place] ?? parent.lastElementChild));
+  }
+}
+
+/** The keyboard stays where it was when an element moves, or when another takes its place. */
+function refocus(element) {
+  if (element?.tabIndex < 0) element.tabIndex = -1;
+  element?.focus({ preventScroll: true });
 }
 
 /** A child is known by its key, else by its place, in which those that are left out count too. */

@@ -3,8 +3,8 @@
 import { h } from "./dom.js";
 import { alert, button, icon } from "./parts.js";
 
-export const set = (path, value) => ({ op: "set", path, value });
-export const unset = (path) => ({ op: "unset", path });
+export const set = (path, value) => ({ ops: [{ op: "set", path, value }] });
+export const unset = (path) => ({ ops: [{ op: "unset", path }] });
 
 const tick = (checked, change) => ({
   type: "checkbox",
@@ -32,23 +32,26 @@ export const field = (label, control) => h("label.field", null, h("span.sub", nu
 export const addButton = (label, onclick) =>
   h("button.add", { type: "button", onclick }, icon("plus"), label);
 
-/** The open draft. `ops()` gives its changes, or throws why it cannot be saved. */
-export function draftForm(ui, editor, label, ops, ...fields) {
+/** The open draft. `change` is what its Save button sends. */
+export function draftForm(ui, editor, label, change, ...fields) {
   const { draft } = editor;
   async function onsubmit(event) {
     event.preventDefault();
     if (draft.saving) return;
-    try {
-      draft.saving = true;
-      await editor.save(ops(), draft);
-    } catch (error) {
-      draft.error = error.message;
-    }
+    draft.saving = true;
+    await editor.save(change, draft);
     draft.saving = false;
+  }
+  /** Escape would otherwise close the whole of dsh's dialog. */
+  function onkeydown(event) {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault();
+    event.stopPropagation();
+    editor.draft = undefined;
   }
   return h(
     "form.card.form",
-    { "aria-label": label, onsubmit },
+    { "aria-label": label, onsubmit, onkeydown },
     fields,
     alert(draft.error),
     h(

@@ -11,6 +11,7 @@ import { settings } from "./settings.js";
 import { wording } from "./words.js";
 
 const VIEWS = { dashboard, settings, dock, count, hover };
+const WORDED_ERRORS = { away: "away", name_taken: "nameTaken" };
 
 await Promise.all(
   ["base", "watch", "table", "dock", "settings"].map(
@@ -28,7 +29,7 @@ await Promise.all(
   ),
 );
 
-/** `options`: `language`, and as needed `sessionId` and `opener(id)`, which may give a function that opens it. */
+/** `options`: `language`, and as needed `sessionId` and `opener(id)`, which may give a way to open it. */
 export function mount(name, element, options) {
   const latest = new Map();
   let keys, tick, queued, stopped;
@@ -44,7 +45,7 @@ export function mount(name, element, options) {
     },
     /** With `keep`, the answer to the topic's earlier question stays until the new one has come. */
     ask(question, keep) {
-      const key = JSON.stringify(question);
+      const key = JSON.stringify({ ...question, language: ui.language });
       keys.push(key);
       const answer = daemon.answer(key) ?? (keep ? latest.get(question.topic) : undefined);
       latest.set(question.topic, answer);
@@ -54,7 +55,7 @@ export function mount(name, element, options) {
       tick ??= setTimeout(() => (document.hidden ? requestAnimationFrame(ui.draw) : ui.draw()), 1000);
       return daemon.now();
     },
-    explain: (error) => (error.code === "away" ? ui.t("away") : error.message),
+    explain: (error) => (WORDED_ERRORS[error.code] ? ui.t(WORDED_ERRORS[error.code]) : error.message),
     async post(path, body) {
       ui.error = "";
       // What is gone already needs no cancelling or retrying.

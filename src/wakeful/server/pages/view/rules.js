@@ -15,14 +15,14 @@ export function rules(ui, editor) {
 
   function form() {
     const { rule } = draft;
-    const ops = () => [set(["rules"], edited < 0 ? [...saved, rule] : saved.with(edited, rule))];
+    const change = set(["rules"], edited < 0 ? [...saved, rule] : saved.with(edited, rule));
     const modes = { exclude: t("mode.exclude"), include: t("mode.include") };
     const flag = (name) => checkbox(t(name), rule[name], (on) => (rule[name] = on));
     return draftForm(
       ui,
       editor,
       t("rule"),
-      ops,
+      change,
       h(
         ".pair",
         null,
@@ -56,7 +56,7 @@ export function rules(ui, editor) {
         ".actions",
         null,
         button(t("edit"), () => editor.open({ rule: { ...rule }, was: JSON.stringify(rule) })),
-        button(t("remove"), () => editor.save([set(["rules"], saved.toSpliced(index, 1))])),
+        button(t("remove"), () => editor.save(set(["rules"], saved.toSpliced(index, 1)))),
       ),
     );
 

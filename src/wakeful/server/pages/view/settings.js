@@ -33,13 +33,13 @@ class Editor {
   }
 
   /** Without a draft, a failure shows at the top of the page. */
-  save(ops, draft) {
+  save(change, draft) {
     const report = (text) => ((draft ?? this.#ui).error = text);
     return this.#inTurn(async () => {
       const expectedRevision = (draft ?? this.read).revision;
       try {
         report("");
-        if (ops.length) this.read = await daemon.request("PATCH", ROUTE, { expectedRevision, ops });
+        this.read = await daemon.request("PATCH", ROUTE, { expectedRevision, ...change });
         if (draft && this.draft === draft) this.draft = undefined;
         if (this.draft?.revision === expectedRevision) this.draft.revision = this.read.revision;
       } catch (error) {
@@ -74,7 +74,7 @@ export function settings(ui) {
     saving.get(key) ?? key.split(".").reduce((part, name) => part[name], editor.read.effective);
   const change = (key) => async (value) => {
     saving.set(key, value);
-    await editor.save([set(key.split("."), value)]);
+    await editor.save(set(key.split("."), value));
     if (saving.get(key) === value) saving.delete(key);
   };
   const row = (key, control) =>

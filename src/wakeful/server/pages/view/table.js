@@ -94,7 +94,7 @@ export function table(ui) {
     const known = {
       target: row.target,
       note: row.note,
-      state: row.problem ?? ui.state(row.state),
+      state: row.problem ?? row.state,
       pattern: row.pattern,
       until: row.until,
       stable: span(row.stableSeconds),
@@ -120,9 +120,9 @@ export function table(ui) {
           ".grow",
           null,
           h("time.sub", { datetime: entry.at }, ui.date(entry.at)),
-          h("div", null, [t(`event.${entry.event}`), ui.state(entry.text)].filter(Boolean).join(t("colon"))),
+          h("div", null, [t(`event.${entry.event}`), entry.text].filter(Boolean).join(t("colon"))),
           entry.detail && h("pre.observed", null, entry.detail),
-          entry.stage && watch.progress(ui, entry, row.owner),
+          entry.stage && watch.progress(ui, entry),
           watch.problem(entry),
         ),
       );

@@ -4,7 +4,6 @@ import { h } from "./dom.js";
 import { ago, dot, icon, iconButton, isAway } from "./parts.js";
 
 const TONES = { watching: "good", muted: "warn", broken: "bad", failed: "bad", fired: "busy" };
-const STEPS_DONE = { stored: 1, withdrawn: 1, dismissed: 1, delivered: 2, stopped: 2, answered: 3 };
 
 export const nameOf = (row) => `${row.sessionId ?? ""}/${row.id}`;
 
@@ -25,15 +24,13 @@ export const about = (ui, row) =>
   [row.id, row.node && ui.t("onNode", row), row.note].filter(Boolean).join(" · ");
 
 export function state(ui, row) {
-  const words = [row.verdict !== "watching" && ui.t(`verdict.${row.verdict}`), ui.state(row.state)].filter(
-    Boolean,
-  );
+  const words = [row.verdict !== "watching" && ui.t(`verdict.${row.verdict}`), row.state].filter(Boolean);
   const text = words.join(ui.t("colon")) || ui.t("verdict.watching");
   return h("span.state", { title: text }, text);
 }
 
-export const firesUsed = (ui, row) =>
-  h("span.figure", { title: ui.t("firesUsed") }, `${row.fireCount}/${row.maxFires || "∞"}`);
+export const firesUsed = (ui, { fireCount, maxFires }) =>
+  h("span.figure", { title: ui.t("firesUsed") }, `${fireCount}`, maxFires !== null && `/${maxFires || "∞"}`);
 
 export function countdown(ui, row) {
   if (row.endedAt) return ago(ui, row.endedAt);
@@ -64,23 +61,15 @@ export function marks(ui, row) {
 export const markOf = (event, stage, stuck, title) =>
   h("span.mark", { "data-event": event, "data-stage": stage, "data-stuck": Boolean(stuck), title });
 
-/** How far a fire has got. A person's notice has no answer to wait for. */
-export function progress(ui, entry, owner) {
-  const done = STEPS_DONE[entry.stage];
-  const path = owner ? ["stored", "delivered", "answered"] : ["stored", "delivered"];
-  const steps = path.includes(entry.stage) ? path : [...path.slice(0, done), entry.stage];
-  return h(
+/** How far a fire has got. */
+export const progress = (ui, { stage, steps }) =>
+  h(
     "span.steps",
-    { role: "img", "aria-label": ui.t(`stage.${entry.stage}`), "data-stage": entry.stage },
-    steps.map((step, index) =>
-      h(
-        "span.step",
-        { "data-done": index < done, "data-stuck": index === done && Boolean(entry.problem) },
-        ui.t(`stage.${step}`),
-      ),
+    { role: "img", "aria-label": ui.t(`stage.${stage}`), "data-stage": stage },
+    steps.map(({ name, done, stuck }) =>
+      h("span.step", { "data-done": done, "data-stuck": stuck }, ui.t(`${stuck ? "stuck" : "stage"}.${name}`)),
     ),
   );
-}
 
 export const problem = (entry) => entry.problem && h(".problem", null, entry.problem);
 
@@ -100,7 +89,7 @@ export const fireList = (ui, fires, who) =>
           h(".sub", { title: entry.text }, who && [who(fire.owner), " · "], fire.id, " · ", entry.text),
           problem(entry),
         ),
-        h(".side", null, progress(ui, entry, fire.owner), h("span.sub.when", null, ago(ui, entry.at))),
+        h(".side", null, progress(ui, entry), h("span.sub.when", null, ago(ui, entry.at))),
       ),
     ),
   );

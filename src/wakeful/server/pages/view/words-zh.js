@@ -7,6 +7,7 @@ export default {
   "unit.s": "{n} 秒",
   ago: "{span}前",
   away: "Wakeful 未在运行。它恢复后这里会自动更新；可运行 wakeful start 启动。",
+  nameTaken: "已有同名渠道，请换一个名称。",
   loggedOut: "登录已失效。请从 dsh 重新打开本页，或运行 wakeful dashboard。",
 
   watches: "监视",
@@ -81,6 +82,8 @@ export default {
   "stage.stored": "已存储",
   "stage.delivered": "已送达",
   "stage.answered": "已回应",
+  "stuck.delivered": "未送达",
+  "stuck.answered": "未回应",
   "stage.withdrawn": "已撤回",
   "stage.dismissed": "已删除",
   "stage.stopped": "已中止",
@@ -90,6 +93,7 @@ export default {
   fireCount: "{n} 次触发",
   notices: "{n} 条通知",
   pending: "{n} 条等待中",
+  moreFailed: "另有 {n} 条更早的失败投递",
   retry: "重试",
   againIn: "{span}后重试",
   "why.closed": "等待宿主程序打开",
@@ -157,7 +161,6 @@ export default {
   ownEvents: "仅发送这些事件（不选则为全部）",
   includeSummary: "包含 Agent 的回复摘要和失败原因",
   name: "名称",
-  nameTaken: "已有名为 {name} 的渠道，请换一个名称。",
   kept: "已保存，留空则不变",
   type: "类型",
   "type.desktop": "桌面",
@@ -196,17 +199,3 @@ export default {
   regex: "正则表达式",
   caseSensitive: "区分大小写",
 };
-
-export const states = [
-  [/^absent$/, "不存在"],
-  [/^exists \((\d+) bytes\)$/, "存在（$1 字节）"],
-  [/^exit (\d+)$/, "退出码 $1"],
-  [/^no process$/, "没有进程"],
-  [/^(\d+) process\(es\)$/, "$1 个进程"],
-  [/^open \((.+)\)$/, "已开放（$1）"],
-  [/^closed \((.+)\)$/, "未开放（$1）"],
-  [/^unreachable$/, "无法连接"],
-  [/^awaiting push$/, "等待推送"],
-  [/^following$/, "跟踪中"],
-  [/^running$/, "运行中"],
-];

@@ -1,7 +1,7 @@
 // Wording, spans of time and dates, in the page's language.
 
 import en from "./words-en.js";
-import zh, { states } from "./words-zh.js";
+import zh from "./words-zh.js";
 
 const UNITS = { d: 86400, h: 3600, m: 60, s: 1 };
 
@@ -30,11 +30,5 @@ export function wording(language) {
       .join(" ");
   }
 
-  /** Sensors word their states in English, for the agent. */
-  function state(text) {
-    const known = language === "zh" && states.find(([pattern]) => pattern.test(text));
-    return known ? text.replace(...known) : text;
-  }
-
-  return { t, span, state, date: (at) => dates.format(new Date(at)) };
+  return { t, span, date: (at) => dates.format(new Date(at)) };
 }

@@ -1,0 +1,96 @@
+"""A channel as its form holds it, and the changes that a filled form asks for.
+
+No secret goes to the page, so an empty secret field means "keep it". Only what differs from the form's
+start is written, which leaves alone what someone else has changed meanwhile.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from wakeful.core.channel import OWN_KEYS, ChannelSettings
+from wakeful.core.errors import BadInput
+from wakeful.core.settings_view import KeyPath, Op
+
+AUTH_KEYS = {"none": (), "bearer": ("bearer",), "basic": ("user", "password")}
+
+Change = tuple[KeyPath, Any]  # a path within the channel, and its value; None removes
+
+
+class NameTaken(BadInput):
+    pass
+
+
+class Header(Struct, frozen=True, forbid_unknown_fields=True):
+    name: str
+    value: str = ""
+    saved: bool = False
+
+
+class Form(Struct, frozen=True, rename="camel", forbid_unknown_fields=True):
+    name: str = ""
+    type: str = "custom"
+    url: str = ""
+    events: tuple[str, ...] = ()
+    include_summary: bool = False
+    method: str = "POST"
+    receiver: str = ""
+    keyword: str = ""
+    secret: str = ""
+    has_secret: bool = False
+    auth: Literal["none", "bearer", "basic"] = "none"
+    bearer: str = ""
+    user: str = ""
+    password: str = ""
+    headers: tuple[Header, ...] = ()
+
+
+def form_of(name: str, channel: ChannelSettings) -> Form:
+    return Form(
+        name=name,
+        type=channel.type,
+        events=channel.events,
+        include_summary=channel.include_summary,
+        method=channel.method,
+        receiver=channel.receiver,
+        keyword=channel.keyword,
+        has_secret=bool(channel.secret),
+        auth="none" if channel.auth is None else "bearer" if channel.auth.bearer else "basic",
+        headers=tuple(Header(header, saved=True) for header in channel.headers),
+    )
+
+
+def operations(form: Form, was: Form | None, existing: Collection[str]) -> list[Op]:
+    """`was` is how the form of a saved channel began."""
+    name = form.name.strip() or form.type
+    if was is None and name in existing:
+        raise NameTaken("there is a channel of this name already")
+    if name not in existing:  # it is new, or was removed while its form was open
+        was = None
+    # A form keeps what was typed for another type.
+    keys = ("url", "events", "includeSummary", *OWN_KEYS.get(form.type, ()))
+    changes = [change for change in _changes(form, was or Form()) if change[0][0] in keys]
+    if was is None:
+        changes.append((("type",), form.type))
+    return [Op("set", ("webhooks", name, *path), value) for path, value in changes]
+
+
+def _changes(form: Form, was: Form) -> Iterator[Change]:
+    for key in ("url", "events", "method", "receiver", "keyword"):
+        if (value := getattr(form, key)) != getattr(was, key):
+            yield (key,), value or None
+    if form.include_summary != was.include_summary:
+        yield ("includeSummary",), form.include_summary
+    if form.secret or (was.has_secret and not form.has_secret):
+        yield ("secret",), form.secret or None
+
+    typed = {key: value for key in AUTH_KEYS[form.auth] if (value := getattr(form, key))}
+    if form.auth == was.auth:
+        yield from ((("auth", key), value) for key, value in typed.items())
+    else:
+        yield ("auth",), typed or None
+
+    kept = {header.name for header in form.headers}
+    yield from ((("headers", header.name), None) for header in was.headers if header.name not in kept)
+    yield from ((("headers", header.name.strip()), header.value) for header in form.headers if header.value)
