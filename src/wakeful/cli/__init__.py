@@ -24,6 +24,7 @@ COMMANDS = {
     "doctor": "doctor:doctor",
     "service": "service:service",
     "completion": "completion:completion",
+    "mcp": "mcp:mcp",
     "describe": "install:describe",
     "serve": "daemon:serve",
     "start": "daemon:start",

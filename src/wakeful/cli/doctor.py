@@ -12,7 +12,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 @json_option
 @click.pass_obj
 def doctor(home: Home, as_json: bool) -> None:
-    """Check the daemon, dsh, the sandbox and the channels, and give the fix for each fault.
+    """Check the daemon, the hosts, the sandbox and the channels, and give the fix for each fault.
 
     It starts no daemon and sends nothing. Exits with 1 if a check fails.
 

@@ -1,5 +1,6 @@
 """The checks of Wakeful itself and of the machine. Each host has its own beside its installer."""
 
+import importlib
 import os
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from wakeful.core.versions import is_older
 from wakeful.engine import config_file
 from wakeful.home import Home
 from wakeful.hosts.dsh import checks
+from wakeful.hosts.registry import HOSTS, OTHER_HOSTS
 
 INOTIFY = Path("/proc/sys/fs/inotify")
 _ANSWER_SECONDS = 10
@@ -33,6 +35,7 @@ def examine(home: Home) -> list[Finding]:
     findings += _settings(home, status)
     findings += _channels(status["channels"]) if status else []
     findings += checks.examine(home, status["dsh"] if status else None)
+    findings += _other_hosts(home)
     if sys.platform == "linux":
         findings += inotify(INOTIFY, status["watches"] if status else 0)
     if status and status["watches"] and sys.platform != "win32" and not for_this_system(home).path.exists():
@@ -56,6 +59,15 @@ def inotify(folder: Path, watches: int) -> Iterator[Finding]:
             detail = f"{name} is {limit}; past that, file watches fire only at their interval"
             fix = f"sudo sysctl fs.inotify.{name}={4 * least}, and put the same in /etc/sysctl.d"
             yield Finding("inotify", "warning", detail, fix)
+
+
+def _other_hosts(home: Home) -> Iterator[Finding]:
+    """Each says nothing unless Wakeful is installed in it."""
+    for host in OTHER_HOSTS:
+        try:
+            yield from importlib.import_module(HOSTS[host][1]).examine(home)
+        except WakefulError as error:
+            yield Finding(host, "warning", str(error), "correct that file")
 
 
 def _state_folder(home: Home) -> Finding:

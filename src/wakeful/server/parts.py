@@ -8,5 +8,6 @@ PARTS = (
     "wakeful.server.importing",
     "wakeful.server.settings_api",
     "wakeful.server.notify_api",
+    "wakeful.hosts.mcp.adapter",
     "wakeful.server.pages.routes",
 )

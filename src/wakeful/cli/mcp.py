@@ -1,0 +1,37 @@
+"""`wakeful mcp`."""
+
+import asyncio
+import importlib
+
+import click
+
+from wakeful.home import Home
+from wakeful.hosts.registry import MCP_RELAYS
+
+
+@click.command()
+@click.option("--host", type=click.Choice(list(MCP_RELAYS)), help="Set by `wakeful install`.")
+@click.option(
+    "--allow-commands", is_flag=True, help="Without --host: run commands unasked, with your rights."
+)
+@click.pass_obj
+def mcp(home: Home, host: str | None, allow_commands: bool) -> None:
+    """Serve the agent's tools to an MCP client, on stdin and stdout.
+
+    \b
+    Example:
+      wakeful mcp
+    """
+    from wakeful.hosts.mcp.dialler import Dialler
+
+    if host and allow_commands:
+        raise click.UsageError("--allow-commands does not go with --host, whose own rules decide.")
+    capabilities = {}
+    if host:
+        relay = importlib.import_module(MCP_RELAYS[host])
+        capabilities = relay.CAPABILITIES
+        Dialler(home, host, relay.handlers()).start()  # before the SDK, which takes a second to import
+
+    from wakeful.hosts.mcp.server import Tools
+
+    asyncio.run(Tools(home, host or "mcp", allow_commands=allow_commands).serve(capabilities))

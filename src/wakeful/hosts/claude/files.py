@@ -1,0 +1,63 @@
+"""Claude Code's own files: its transcripts, and the status of each process."""
+
+import json
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from wakeful.hosts.common.transcript import Reader, Row, Seen
+
+MODES = (
+    "plan",
+    "dontAsk",
+    "default",
+    "manual",
+    "acceptEdits",
+    "auto",
+    "bypassPermissions",
+)  # narrowest first
+
+
+def config_folder(variables: Mapping[str, str]) -> Path:
+    return Path(variables.get("CLAUDE_CONFIG_DIR") or Path(variables.get("HOME") or Path.home(), ".claude"))
+
+
+def status(folder: str, pid: int) -> Row:
+    """With `sessionId`, and `status`: idle, busy or waiting. Empty if it cannot be read."""
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(Path(os.path.join(folder, "sessions", f"{pid}.json")).read_bytes()))
+    return {}
+
+
+def narrowest_mode(transcript: str, reported: str) -> str | None:
+    """The user may have changed the mode after the last hook."""
+    rows = Reader(transcript).rows(lambda line: b'"permission-mode"' in line)
+    written = [row.get("permissionMode") for row in rows if row.get("type") == "permission-mode"]
+    modes = [reported, *written[-1:]]
+    return next((mode for mode in MODES if mode in modes), None) if reported in MODES else None
+
+
+def arrival(row: Row) -> Seen | None:
+    if row.get("type") == "queue-operation":
+        return "queued"
+    joined = row.get("type") == "attachment" and row["attachment"].get("type") == "queued_command"
+    return "shown" if joined or _said(row) else None
+
+
+def reply(row: Row) -> Seen | None:
+    if row.get("type") == "assistant":
+        return (
+            None
+            if row.get("isApiErrorMessage") or row["message"].get("model") == "<synthetic>"
+            else "answered"
+        )
+    return "stopped" if _said(row).startswith("[Request interrupted") else None
+
+
+def _said(row: Row) -> str:
+    """The text of a message in the user's role. Tool results and summaries are in that role too."""
+    if row.get("type") != "user" or row.get("isSidechain") or row.get("isCompactSummary"):
+        return ""
+    content = row["message"]["content"]
+    return content if isinstance(content, str) else "".join(block.get("text", "") for block in content)

@@ -1,0 +1,1 @@
+"""Codex: hooks and its transcript tell what it does, and its app server takes wakes."""

@@ -1,0 +1,88 @@
+"""JSON-RPC with Codex's app server: the one that its terminals share, or one started for a moment."""
+
+import asyncio
+import itertools
+import json
+import os
+import subprocess
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from typing import Any
+
+import aiohttp
+
+from wakeful import __version__
+from wakeful.core.errors import WakefulError
+
+SECONDS = 30
+LINE_BYTES = 2**24
+
+
+class AppServer:
+    def __init__(self, send: Callable[[str], Awaitable[None]], receive: Callable[[], Awaitable[Any]]) -> None:
+        self._send, self._receive = send, receive
+        self._numbers = itertools.count()
+
+    async def call(self, method: str, **params: Any) -> Any:
+        number = next(self._numbers)
+        try:
+            async with asyncio.timeout(SECONDS):
+                await self._send(json.dumps({"id": number, "method": method, "params": params}))
+                while (answer := json.loads(await self._receive())).get("id") != number or "method" in answer:
+                    pass
+        except (OSError, ValueError, TypeError):
+            raise WakefulError(f"its app server did not answer {method}") from None
+        if "error" in answer:
+            raise WakefulError(f"{method}: {answer['error'].get('message')}")
+        return answer["result"]
+
+    async def greet(self) -> "AppServer":
+        client = {"name": "wakeful", "version": __version__}
+        await self.call("initialize", clientInfo=client, capabilities={"experimentalApi": True})
+        await self._send(json.dumps({"method": "initialized"}))
+        return self
+
+    async def status(self, thread: str) -> dict[str, Any]:
+        """With `type`: notLoaded, idle, active or systemError."""
+        return dict((await self.call("thread/read", threadId=thread))["thread"]["status"])
+
+    async def queued(self, thread: str, message_id: str) -> list[str]:
+        """Codex's own ids for that message. Its queue is on disk, and outlives the thread's process."""
+        queue = (await self.call("thread/queue/list", threadId=thread))["data"]
+        return [entry["id"] for entry in queue if entry.get("clientUserMessageId") == message_id]
+
+
+@asynccontextmanager
+async def shared(folder: str) -> AsyncIterator[AppServer]:
+    # The socket is a link if the folder's path is too long for one.
+    path = os.path.realpath(os.path.join(folder, "app-server-control", "app-server-control.sock"))
+    try:
+        async with aiohttp.ClientSession(connector=aiohttp.UnixConnector(path)) as http:
+            async with asyncio.timeout(SECONDS):
+                socket = await http.ws_connect("http://localhost/", max_msg_size=LINE_BYTES)
+            async with socket:
+                yield await AppServer(socket.send_str, socket.receive_str).greet()
+    except (aiohttp.ClientError, TimeoutError):
+        raise WakefulError("its app server cannot be reached") from None
+
+
+@asynccontextmanager
+async def private(program: str, env: dict[str, str]) -> AsyncIterator[AppServer]:
+    pipes: dict[str, Any] = {
+        "stdin": subprocess.PIPE,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.DEVNULL,
+    }
+    child = await asyncio.create_subprocess_exec(program, "app-server", env=env, limit=LINE_BYTES, **pipes)
+    assert child.stdin and child.stdout
+    stdin = child.stdin
+
+    async def send(text: str) -> None:
+        stdin.write(text.encode() + b"\n")
+
+    try:
+        yield await AppServer(send, child.stdout.readline).greet()
+    finally:
+        with suppress(ProcessLookupError):
+            child.terminate()
+        await child.communicate()

@@ -1,0 +1,72 @@
+"""What a Codex session's shell may do, from the sandbox state that comes with each tool call."""
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from wakeful.core.errors import BadInput
+from wakeful.core.spec import COMMAND_VARIABLE, Shell
+from wakeful.hosts.common.program import plain_shell
+from wakeful.hosts.common.reach import Reach
+
+State = Mapping[str, Any]
+
+HIDES_FILES = (
+    "the sandbox hides some files from this session, and a link could lead a watch to one of them. "
+    "Use a command watch, which runs in the sandbox"
+)
+EXTERNAL = "Codex runs in a sandbox that is not its own, which Wakeful cannot enter"
+# Codex starts in the session's folder, and may drop variables. So both of ours go in as arguments.
+_OUTSIDE = f'exec "$@" "$PWD" "${COMMAND_VARIABLE}"'
+_INSIDE = 'cd -- "$1" && eval "shift 2; $2"'
+
+
+def shell_for(state: State, program: str, variables: Mapping[str, str]) -> Shell | None:
+    if (plain := plain_shell(variables)) is None or not _is_sandboxed(state):
+        return plain
+    # The helper that the state names goes with the session's process. Without it, Codex finds its own.
+    lasting = json.dumps({**state, "codexLinuxSandboxExe": None})
+    shell = plain.argv[0]
+    sandbox = (program, "sandbox", "--sandbox-state-json", lasting, "--", shell, "-c", _INSIDE, shell)
+    return Shell(("/bin/sh", "-c", _OUTSIDE, "sh", *sandbox), plain.env)
+
+
+def lacks(state: State, reach: Reach) -> str:
+    """Why the person must approve this; empty if the session's shell could do it. Raises BadInput."""
+    profile = state["permissionProfile"]
+    if reach.act == "listen" or not _is_sandboxed(state):
+        return ""
+    if reach.node:
+        return "a node is outside this session's sandbox"
+    if reach.act in ("fetch", "connect"):
+        return "" if profile.get("network") == "enabled" else "this session's sandbox has no network"
+    if reach.act == "processes":
+        return "this session's sandbox has processes of its own"
+    if reach.act == "read" and not _reads_all(profile):
+        raise BadInput(HIDES_FILES)
+    return ""
+
+
+def is_external(state: State) -> bool:
+    return bool(state["permissionProfile"].get("type") == "external")
+
+
+def strict_rules(folder: str, cwd: str) -> list[str]:
+    """The rule files that forbid some command, or have the person asked about it."""
+    folders = [Path(folder), Path("/etc/codex"), *(p / ".codex" for p in (Path(cwd), *Path(cwd).parents))]
+    found = dict.fromkeys(file for each in folders for file in each.glob("rules/*.rules"))
+    return [str(file) for file in found if re.search(rb"forbidden|prompt", file.read_bytes())]
+
+
+def _is_sandboxed(state: State) -> bool:
+    return bool(state["permissionProfile"].get("type") != "disabled")
+
+
+def _reads_all(profile: State) -> bool:
+    files = profile.get("file_system", {})
+    entries = files.get("entries", [])
+    has_root = any(entry["path"].get("value") == {"kind": "root"} for entry in entries)
+    hides = any(entry["access"] not in ("read", "write") for entry in entries)
+    return files.get("type") == "unrestricted" or (has_root and not hides)

@@ -1,0 +1,1 @@
+"""What the adapters of Claude Code, Codex and OpenCode share."""

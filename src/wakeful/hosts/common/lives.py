@@ -1,0 +1,191 @@
+"""Which process has each session, and the turn that it is in. Both outlive the daemon.
+
+No host reports every end: a process is killed, or a turn is stopped in silence. So a session is looked
+at while it works, less often the longer nothing changes, and never while it is idle.
+"""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import msgspec
+from msgspec import Struct
+
+from wakeful.core.observation import Exit
+from wakeful.core.session import (
+    Asked,
+    AskSettled,
+    HostLost,
+    Session,
+    TurnEnded,
+    TurnKind,
+    TurnStarted,
+    UserSpoke,
+    WentIdle,
+)
+from wakeful.engine.stream_watch import StreamWatch
+
+if TYPE_CHECKING:
+    from wakeful.hosts.common.adapter import Adapter
+
+ASK_CHARS = 2000
+FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1
+LEAVING_SECONDS = 5  # a process that has dropped its link to exit is gone within this
+ENDED_WITH_HOST = {
+    "en": "ended because {} exited (detach would have kept it running)",
+    "zh": "因 {} 退出而结束（设置 detach 可让它继续运行）",
+}
+
+
+class Turn(Struct):
+    number: int
+    key: str  # the host's own name for it
+    since: float
+
+
+class Life(Struct, omit_defaults=True):
+    pid: int
+    started: float
+    headless: bool = False  # we started the process, for one wake
+    left: bool = False  # the process has gone on to another session
+    turn: Turn | None = None
+    asks: list[str] = []
+
+
+class Attention(Struct):
+    stirred: asyncio.Event
+    until: float = 0  # at least
+
+
+class Lives:
+    def __init__(self, host: "Adapter") -> None:
+        self._host = host
+        self._engine = host.engine
+        self._fact = f"{host.name}-life:"
+        self.all = msgspec.convert(self._engine.store.get_all(self._fact), dict[str, Life])
+        self._attended: dict[str, Attention] = {}
+
+    def get(self, session: Session) -> Life | None:
+        return self.all.get(session.id)
+
+    def turn(self, session: Session) -> Turn | None:
+        return life.turn if (life := self.get(session)) else None
+
+    def enter(self, session: Session, pid: int, started: float, *, headless: bool = False) -> None:
+        life = self.get(session)
+        if life and life.pid == pid and not life.left:
+            return
+        if life:
+            self._engine.hear(session.id, HostLost())
+            if not self._host.is_running(session, life):
+                self._end_commands(session, life)
+        self.all[session.id] = Life(pid, started, headless)
+        self._save(session)
+
+    def leave(self, session: Session) -> None:
+        if (life := self.get(session)) and not life.left:
+            self.end(session, "aborted")
+            life.left = True
+            self._save(session)
+
+    def begin(self, session: Session, key: str = "", *, spoke: bool = False) -> None:
+        """A message has reached the agent. It starts a turn, unless it joins the one that is open."""
+        if spoke:
+            self._engine.hear(session.id, UserSpoke())
+        if (life := self.get(session)) is None or (life.turn and life.turn.key == key):
+            return
+        self.end(session, "aborted")
+        number = session.extra.get("turns", 0) + 1
+        self._engine.sessions.meet(session.id, extra=session.extra | {"turns": number})
+        life.turn = Turn(number, key, self._engine.clock.now())
+        self._engine.hear(session.id, TurnStarted(number))
+        self._save(session)
+
+    def end(
+        self, session: Session, kind: TurnKind, *, summary: str = "", reason: str = "", subagents: int = 0
+    ) -> None:
+        if (life := self.get(session)) is None or (turn := life.turn) is None:
+            return
+        life.turn, life.asks = None, []
+        duration = max(self._engine.clock.now() - turn.since, 0)
+        self._engine.hear(session.id, TurnEnded(turn.number, kind, duration, summary, reason))
+        self._engine.hear(session.id, WentIdle(subagents))
+        self._save(session)
+
+    def ask(self, session: Session, ask: Asked) -> None:
+        if (life := self.get(session)) and life.headless:
+            self._engine.hear(session.id, msgspec.structs.replace(ask, unattended=True))
+        elif life:
+            life.asks.append(ask.id)
+            self._engine.hear(session.id, ask)
+            self._save(session)
+
+    def settle(self, session: Session, ask_id: str | None = None) -> None:
+        """This approval or question was answered, or all were."""
+        if life := self.get(session):
+            for settled in [each for each in life.asks if ask_id in (None, each)]:
+                life.asks.remove(settled)
+                self._engine.hear(session.id, AskSettled(settled))
+                self._save(session)
+
+    def attend(self, session_id: str, seconds: float = 0) -> None:
+        if session_id not in self._attended:
+            self._attended[session_id] = Attention(asyncio.Event())
+            self._engine.spawn(self._attend(session_id))
+        attention = self._attended[session_id]
+        attention.until = max(attention.until, time.monotonic() + seconds)
+        attention.stirred.set()
+
+    def attend_all(self, pid: int | None = None) -> None:
+        """This process, or any, may be gone."""
+        for session_id, life in self.all.items():
+            if pid in (None, life.pid):
+                self.attend(session_id, LEAVING_SECONDS)
+
+    async def _attend(self, session_id: str) -> None:
+        attention, pause = self._attended[session_id], FIRST_PAUSE
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(attention.stirred.wait(), pause - FIRST_PAUSE)
+                pause = FIRST_PAUSE if attention.stirred.is_set() else min(pause * 1.3, LONGEST_PAUSE)
+                attention.stirred.clear()
+                await asyncio.sleep(FIRST_PAUSE)
+                life = await self._review(session_id)
+                if not life or not (_is_working(life) or time.monotonic() < attention.until):
+                    return
+        finally:
+            del self._attended[session_id]
+
+    async def _review(self, session_id: str) -> Life | None:
+        session, life = self._engine.sessions.get(session_id), self.all.get(session_id)
+        if session and life:
+            running = self._host.is_running(session, life)
+            await self._host.follow(session, life)
+            if running or self.all.get(session_id) is not life or self._host.is_running(session, life):
+                return self.all.get(session_id)
+            self._engine.hear(session_id, HostLost())
+            self._end_commands(session, life)
+        self.all.pop(session_id, None)
+        self._engine.store.put(self._fact + session_id, None)
+        self._engine.poke(session_id)
+        return None
+
+    def _end_commands(self, session: Session, life: Life) -> None:
+        """A headless run exits after each turn, so the commands that it starts must outlive it."""
+        for watch in [] if life.headless else self._engine.watches.of(session.id):
+            if isinstance(watch, StreamWatch) and watch.spec.kind == "output" and not watch.spec.detach:
+                end = Exit(self._engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
+                watch.finish(end, ENDED_WITH_HOST[watch.settings.locale].format(self._host.label))
+
+    def _save(self, session: Session) -> None:
+        life = self.all[session.id]
+        self._engine.store.put(self._fact + session.id, life)
+        self._engine.poke(session.id)
+        if _is_working(life):
+            self.attend(session.id)
+
+
+def _is_working(life: Life) -> bool:
+    return bool(life.turn or life.asks or life.headless)

@@ -1,0 +1,66 @@
+"""A host's process: how it was started, and whether it still runs."""
+
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+
+from msgspec import Struct
+
+from wakeful.core.spec import RUN_COMMAND, Shell
+from wakeful.core.variables import is_secret, is_text, passed_on
+
+PLAIN_TERMINAL = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
+NO_SHELL_ON_WINDOWS = "on Windows, Wakeful runs an agent's commands only for dsh"
+_PRIVATE_NAME = re.compile(r"(?i)AUTH(?!OR)|CREDENTIAL|COOKIE|HEADERS|PASS|PRIVATE|_PAT$|_DSN$|_CONTENT$")
+_URL_WITH_LOGIN = re.compile(r"://[^/@\s]+@")
+
+
+class Program(Struct, frozen=True):
+    pid: int
+    started: float
+    path: str = ""
+    argv: tuple[str, ...] = ()
+    env: dict[str, str] = {}  # as it was started, secrets included
+
+
+def examine(pid: int) -> Program:
+    """What the system does not tell is left empty."""
+    import psutil
+
+    with suppress(psutil.Error):
+        facts = psutil.Process(pid).as_dict(["create_time", "exe", "cmdline", "environ"])
+        argv = tuple(facts["cmdline"] or ())
+        return Program(pid, facts["create_time"] or 0, facts["exe"] or "", argv, facts["environ"] or {})
+    return Program(pid, 0)
+
+
+def is_alive(pid: int, started: float) -> bool:
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - started) < 2
+    return False
+
+
+def storable(variables: Mapping[str, str]) -> dict[str, str]:
+    """Without all that may be a secret, since a sandboxed command can read what we store."""
+    harmless = {
+        name: text
+        for name, text in variables.items()
+        if not (is_secret(name) or _PRIVATE_NAME.search(name) or _URL_WITH_LOGIN.search(text))
+    }
+    return {name: text for name, text in (harmless | passed_on(variables)).items() if is_text(name + text)}
+
+
+def plain_shell(variables: Mapping[str, str]) -> Shell | None:
+    """The person's own bash or zsh, as the hosts choose it."""
+    if sys.platform == "win32":
+        return None
+    program = variables.get("SHELL", "")
+    if not os.path.isabs(program) or os.path.basename(program) not in ("bash", "zsh"):
+        program = shutil.which("bash", path=os.defpath) or "/bin/sh"
+    return Shell((program, "-c", RUN_COMMAND), storable(variables) | PLAIN_TERMINAL)

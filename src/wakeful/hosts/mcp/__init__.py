@@ -1,0 +1,1 @@
+"""The MCP server, and the daemon's side of a client that has no adapter."""

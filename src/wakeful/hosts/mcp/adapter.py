@@ -1,0 +1,46 @@
+"""An MCP client that has no adapter. We can neither wake it nor know its rights."""
+
+import hashlib
+import os
+
+import msgspec
+from aiohttp import web
+
+from wakeful.core.quoting import one_line
+from wakeful.core.variables import passed_on
+from wakeful.engine.engine import Engine
+from wakeful.hosts.common.bodies import json_route
+from wakeful.hosts.common.program import NO_SHELL_ON_WINDOWS, plain_shell
+from wakeful.hosts.common.reach import reach_of
+from wakeful.hosts.mcp.wire import ToolCall, ToolReply
+
+HOST = "mcp"
+NO_WAKE = "Wakeful has no adapter for it"
+UNKNOWN_RIGHTS = (
+    "Wakeful cannot tell what this client's own shell may do, so a command needs the person's approval, "
+    "or a server started as `wakeful mcp --allow-commands`"
+)
+
+
+def routes(engine: Engine) -> list[web.RouteDef]:
+    async def call_tool(call: ToolCall) -> ToolReply:
+        # A client names no conversation. By its folder, it finds its watches again after a restart.
+        digest = hashlib.sha256(msgspec.json.encode([call.client, call.cwd])).hexdigest()[:12]
+        shell = plain_shell(call.env)
+        session = engine.sessions.meet(
+            f"{HOST}-{digest}",
+            host=HOST,
+            title=f"{one_line(call.client, 60)} in {os.path.basename(call.cwd)}",
+            cwd=call.cwd,
+            env=passed_on(call.env),
+            shell=shell,
+            no_shell="" if shell else NO_SHELL_ON_WINDOWS,
+            no_wake=NO_WAKE,
+        )
+        reach = reach_of(engine, session, call.name, call.args)
+        if reach and reach.act == "run" and shell and not (call.allow_commands or call.approved):
+            return ToolReply(question=f"Let Wakeful {reach}", refusal=UNKNOWN_RIGHTS)
+        result = await engine.call_tool(session.id, call.name, call.args, call.id)
+        return ToolReply(result.text, result.data)
+
+    return [json_route(f"/hosts/{HOST}/tool", ToolCall, call_tool, engine)]

@@ -1,0 +1,68 @@
+"""The MCP server's link to the daemon, by which the daemon knows that its host runs. See `hosts/link.py`."""
+
+import json
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from wakeful import __version__, launch, transport
+from wakeful.core.errors import WakefulError
+from wakeful.core.versions import is_older
+from wakeful.home import Home
+
+LONGEST_PAUSE = 0.5
+LONGEST_START_PAUSE = 60
+
+
+class Dialler:
+    """`handlers` are what the daemon may ask."""
+
+    def __init__(self, home: Home, host: str, handlers: Mapping[str, Callable[..., object]]) -> None:
+        self._home, self._base, self._handlers = home, f"/hosts/{host}", handlers
+        self._relay = os.urandom(16).hex()
+        self._pid = os.getppid()
+
+    def start(self) -> None:
+        threading.Thread(target=self._keep, daemon=True).start()
+
+    def _keep(self) -> None:
+        first, pause, start_pause, start_at = True, 0.02, 0.25, 0.0
+        while True:
+            with suppress(WakefulError, OSError, ValueError):
+                try:
+                    if first and is_older(transport.address(self._home)["version"], __version__):
+                        launch.start(self._home)
+                    self._listen()
+                    pause, start_pause, start_at = 0.02, 0.25, 0.0
+                except transport.NotRunning:
+                    if first or (time.monotonic() >= start_at and not self._home.stopped.exists()):
+                        start_at = time.monotonic() + start_pause
+                        start_pause = min(start_pause * 2, LONGEST_START_PAUSE)
+                        launch.start(self._home)
+            first = False
+            time.sleep(pause)
+            pause = min(pause * 2, LONGEST_PAUSE)
+
+    def _listen(self) -> None:
+        hello = {"methods": list(self._handlers)}
+        body = {
+            "relay": self._relay,
+            "process": str(self._pid),
+            "pid": self._pid,
+            "hello": hello,
+            "state": {},
+        }
+        with transport.send(self._home, "POST", f"{self._base}/link", body, None) as lines:
+            for message in map(json.loads, lines):
+                if "method" in message:
+                    post = {"relay": self._relay, "state": {}, "mail": [self._answer(message)]}
+                    transport.call(self._home, "POST", f"{self._base}/post", post)
+
+    def _answer(self, message: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"reply": message["id"], "result": self._handlers[message["method"]](**message["params"])}
+        except OSError as error:
+            return {"reply": message["id"], "error": str(error)}

@@ -1,0 +1,1 @@
+"""OpenCode: a plugin relays tools, events and wakes."""

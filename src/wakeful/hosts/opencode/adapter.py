@@ -1,0 +1,151 @@
+"""OpenCode as a host. It does not say which session is on the screen, so one is open while its folder is."""
+
+import asyncio
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from wakeful.core.errors import WakefulError
+from wakeful.core.hosting import Presence, Wake
+from wakeful.core.session import Session
+from wakeful.engine.engine import Engine
+from wakeful.hosts.common.adapter import Adapter
+from wakeful.hosts.common.lives import Life
+from wakeful.hosts.common.transcript import UNSHOWN, Seen, Trace
+from wakeful.hosts.link import Hub, Link, RelayError
+from wakeful.hosts.opencode import wire
+from wakeful.hosts.opencode.instance import Instance
+
+ANSWER_SECONDS = 30
+RECENT = 20  # messages
+INLINE_SETTINGS = "OPENCODE_CONFIG_CONTENT"
+
+
+def attach(engine: Engine) -> list[web.RouteDef]:
+    host = OpenCode(engine)
+    return Hub(engine, host.name, host.meet).routes()
+
+
+class OpenCode(Adapter):
+    name, label = "opencode", "OpenCode"
+
+    def __init__(self, engine: Engine) -> None:
+        self.instances: list[Instance] = []
+        super().__init__(engine)
+
+    def meet(self, link: Link, hello: dict[str, Any]) -> Instance:
+        return Instance(self, link, msgspec.convert(hello, wire.Place))
+
+    def in_folder(self, session: Session) -> list[Instance]:
+        return [each for each in self.instances if each.place.directory == session.extra.get("folder")]
+
+    def presence(self, session: Session) -> Presence:
+        presence = super().presence(session)
+        return "closed" if presence == "dormant" and self._may_be_shown(session) else presence
+
+    def taker(self, session: Session) -> str:
+        return instance.link.process if (instance := self._instance(session)) else ""
+
+    async def send(self, session: Session, wake: Wake) -> None:
+        if not (instance := self._instance(session)):
+            raise WakefulError("it has closed")
+        model = dict(session.extra.get("model", {}))
+        body: dict[str, Any] = {"agent": _agent(session), "parts": [{"type": "text", "text": wake.text}]}
+        body |= {"variant": model.pop("variant")} if "variant" in model else {}
+        body |= {"model": model} if model else {}
+        if stored := _carrier(await _messages(instance, session, wake.id, RECENT), wake.id):
+            body |= {"messageID": stored.info.id, "parts": []}  # it started no turn: start one for it
+        async with asyncio.timeout(ANSWER_SECONDS):
+            await instance.link.ask("prompt", type(None), id=session.id, body=body)
+
+    def trace(self, session: Session, wake_id: str, *, unsent: bool) -> Trace:
+        return _Trace(self, session, wake_id, unsent)
+
+    async def resume_arguments(self, session: Session) -> list[str] | None:
+        if INLINE_SETTINGS in session.extra["withheld"] and INLINE_SETTINGS not in self.headless.environment(
+            session
+        ):
+            raise WakefulError(f"it was started with {INLINE_SETTINGS}, which a resumed session would lack")
+        if self._may_be_shown(session):
+            return None
+        return ["run", "--dir", session.extra["folder"], "--session", session.id, "--agent", _agent(session)]
+
+    async def follow(self, session: Session, life: Life) -> None:
+        """It reports everything."""
+
+    def _may_be_shown(self, session: Session) -> bool:
+        return any(not each.is_brief for each in self.in_folder(session))
+
+    def _instance(self, session: Session) -> Instance | None:
+        """The one that has the session, else one that was told to open it, else one that asks the person."""
+        lasting = [each for each in self.in_folder(session) if not each.is_brief]
+        if life := self.lives.get(session):
+            return next((each for each in lasting if each.link.pid == life.pid), None)
+        named = [each for each in lasting if any(session.id in word for word in each.program.argv)]
+        return next(iter(named or [each for each in lasting if "--auto" not in each.program.argv]), None)
+
+
+class _Trace:
+    """A message that OpenCode has stored counts only once a turn has started for it."""
+
+    def __init__(self, host: OpenCode, session: Session, wake_id: str, unsent: bool) -> None:
+        self._host, self._session, self._id = host, session, wake_id
+        self._unsent, self._limit = unsent, RECENT if unsent else None
+        self._seen: Seen = "absent"
+
+    async def look(self) -> Seen:
+        if self._unsent:
+            self._unsent = False
+        elif messages := await self._read():
+            seen = _judge(messages, self._id)
+            # A wake that has dropped out of the recent messages was answered long since.
+            self._seen = "answered" if seen in UNSHOWN and self._seen not in UNSHOWN else seen
+            self._limit = RECENT
+        return self._seen
+
+    async def _read(self) -> list[wire.Message]:
+        host, session = self._host, self._session
+        try:
+            if instances := host.in_folder(session):
+                return await _messages(instances[0], session, self._id, self._limit)
+        except RelayError:
+            if instances[0].link.open:
+                raise
+        if host.lives.get(session):  # it is starting or ending
+            return []
+        try:
+            exported = await host.headless.query(session, "export", "--pure", session.id)
+            return msgspec.json.decode(exported, type=wire.Export).messages
+        except msgspec.DecodeError as error:
+            raise WakefulError(f"`opencode export` cannot be read: {error}") from None
+
+
+async def _messages(
+    instance: Instance, session: Session, wake_id: str, limit: int | None
+) -> list[wire.Message]:
+    asked = {"id": session.id, "limit": limit, "containing": f"({wake_id})"}
+    async with asyncio.timeout(ANSWER_SECONDS):
+        return await instance.link.ask("messages", list[wire.Message], **asked)
+
+
+def _carrier(messages: list[wire.Message], wake_id: str) -> wire.Message | None:
+    said = (message for message in messages if message.info.role == "user")
+    return next((each for each in said if any(f"({wake_id})" in part.text for part in each.parts)), None)
+
+
+def _judge(messages: list[wire.Message], wake_id: str) -> Seen:
+    after = messages[messages.index(carrier) :] if (carrier := _carrier(messages, wake_id)) else []
+    replies = [message for message in after if message.info.role == "assistant"]
+    for reply in replies:
+        if reply.info.error and reply.info.error.name == "MessageAbortedError":
+            return "stopped"
+        if not reply.info.error and (reply.info.finish or any(part.type == "tool" for part in reply.parts)):
+            return "answered"
+    return "shown" if replies else "absent"
+
+
+def _agent(session: Session) -> str:
+    if not (agent := session.extra.get("agent")):
+        raise WakefulError("it is not known which agent the session uses")
+    return str(agent)

@@ -1,0 +1,87 @@
+// Wakeful in OpenCode: it carries tool calls and events to the daemon, and wakes back.
+// The other end is hosts/opencode/adapter.py.
+
+import { randomUUID } from "node:crypto";
+
+import { describe, Link } from "./link.mjs";
+
+const EVENTS = /^(session\.(status|error|deleted)|(permission|question)\.(asked|replied|rejected))$/;
+
+async function data(request) {
+  const { data, error } = await request;
+  if (error) throw new Error(error.data?.message ?? error.name ?? String(error));
+  return data;
+}
+
+export async function Wakeful({ client, directory, worktree }) {
+  const description = await describe(new URL("description.json", import.meta.url));
+  const link = new Link(description, "opencode", { directory, worktree });
+  const messages = (id, limit) => data(client.session.messages({ path: { id }, query: { limit } }));
+
+  async function rootOf(id) {
+    const info = await data(client.session.get({ path: { id } }));
+    return info.parentID ? rootOf(info.parentID) : info;
+  }
+
+  async function report(type, properties) {
+    const { sessionID, status, info } = properties;
+    const root = type === "session.deleted" ? info : await rootOf(sessionID);
+    const [last] = status?.type === "idle" ? await messages(sessionID, 1) : [];
+    const parts = last?.parts.filter((part) => part.type === "text");
+    return { type, properties, root, last: last && { info: last.info, parts } };
+  }
+
+  // The dialog draws the call's own arguments, under the names that OpenCode's tools give them.
+  async function showing({ sessionID, messageID, callID }, shown, ask) {
+    const message = await data(client.session.message({ path: { id: sessionID, messageID } }));
+    const part = message.parts.find((each) => each.callID === callID);
+    if (!part) return ask();
+    const url = `/session/${sessionID}/message/${messageID}/part/${part.id}`;
+    const headers = { "content-type": "application/json" };
+    const show = (input) => data(client._client.patch({ url, headers, body: { ...part, state: { ...part.state, input } } }));
+    await show({ ...part.state.input, ...shown });
+    try {
+      return await ask();
+    } finally {
+      await show(part.state.input);
+    }
+  }
+
+  async function execute(name, args, context) {
+    const call = { name, args, id: randomUUID(), session: context.sessionID, root: await rootOf(context.sessionID) };
+    const { asks, shown } = await link.call("screen", call, context.abort);
+    for (const ask of asks) await showing(context, shown, () => context.ask(ask));
+    return link.call("tool", call, context.abort);
+  }
+
+  link.handlers = {
+    prompt: ({ id, body }) => data(client.session.promptAsync({ path: { id }, body })).then(() => null),
+    messages: async ({ id, limit, containing }) =>
+      (await messages(id, limit ?? undefined)).map(({ info: { id, role, error, finish }, parts }) => ({
+        info: { id, role, error, finish },
+        parts: parts.map(({ type, text }) => ({ type, text: text?.includes(containing) ? containing : "" })),
+      })),
+  };
+  link.keep();
+
+  const tools = Object.fromEntries(description.tools.map((tool) => [tool.name, tool]));
+  const define = ({ name, description, parameters }) => [
+    name,
+    { description, args: parameters.properties, execute: (args, context) => execute(name, args, context) },
+  ];
+  return {
+    tool: Object.fromEntries(description.tools.map(define)),
+    // Without this, every parameter would be required.
+    "tool.definition": async ({ toolID }, definition) => {
+      if (Object.hasOwn(tools, toolID)) definition.jsonSchema = tools[toolID].parameters;
+    },
+    "chat.message": async ({ sessionID }, { message, parts }) => {
+      const said = parts.map(({ type, text, synthetic }) => ({ type, text, synthetic }));
+      link.tell(report("chat.message", { sessionID, message: { info: message, parts: said } }));
+    },
+    event: async ({ event: { type, properties } }) => {
+      if (EVENTS.test(type) && properties.sessionID) link.tell(report(type, properties));
+    },
+    dispose: () => link.close(),
+  };
+}

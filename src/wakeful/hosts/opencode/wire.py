@@ -1,0 +1,73 @@
+"""What the plugin sends: the parts of OpenCode's own sessions, messages and events that matter here."""
+
+from typing import Any
+
+from msgspec import Struct
+
+
+class Place(Struct):
+    directory: str
+    worktree: str
+
+
+class SessionInfo(Struct):
+    id: str
+    directory: str
+    title: str = ""
+
+
+class Failure(Struct):
+    name: str = ""
+    data: dict[str, Any] = {}
+
+
+class MessageInfo(Struct):
+    id: str
+    role: str
+    agent: str = ""
+    model: dict[str, Any] = {}
+    error: Failure | None = None
+    finish: str = ""
+
+
+class Part(Struct):
+    type: str
+    text: str = ""
+    synthetic: bool = False
+
+
+class Message(Struct):
+    info: MessageInfo
+    parts: list[Part]
+
+
+class Export(Struct):
+    messages: list[Message]
+
+
+class Properties(Struct, rename={"session_id": "sessionID", "request_id": "requestID"}):
+    session_id: str
+    id: str = ""
+    request_id: str = ""
+    status: dict[str, Any] = {}
+    error: Failure | None = None
+    message: Message | None = None
+    permission: str = ""
+    patterns: list[str] = []
+    metadata: dict[str, Any] = {}
+    questions: list[dict[str, Any]] = []
+
+
+class Event(Struct):
+    type: str
+    properties: Properties
+    root: SessionInfo  # the session that the person sees, if the event is a subagent's
+    last: Message | None = None
+
+
+class Call(Struct):
+    id: str
+    name: str
+    session: str
+    root: SessionInfo
+    args: Any = None
