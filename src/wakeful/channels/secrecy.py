@@ -41,6 +41,10 @@ def secrets_of(channel: ChannelSettings) -> list[str]:
 def without_secrets(outcome: Outcome, secrets: Iterable[str]) -> Outcome:
     if not isinstance(outcome, Retry | Refused):
         return outcome
+    return replace(outcome, reason=hidden(outcome.reason, secrets))
+
+
+def hidden(text: str, secrets: Iterable[str]) -> str:
     pieces = {piece for secret in secrets for piece in _pieces(secret) if piece.lower() not in _PUBLIC}
     patterns = [r"\b\w{1,20}://[^\s\"']+"]
     for piece in sorted(pieces, key=len, reverse=True):
@@ -48,9 +52,8 @@ def without_secrets(outcome: Outcome, secrets: Iterable[str]) -> Outcome:
         patterns.append(
             re.escape(piece) if len(piece) >= 8 else rf"(?<![a-z0-9]){re.escape(piece)}(?![a-z0-9])"
         )
-    reason = one_line(outcome.reason, len(outcome.reason))
-    reason = re.sub("|".join(patterns), HIDDEN, reason, flags=re.IGNORECASE)
-    return replace(outcome, reason=one_line(reason, REASON_CHARS))
+    text = re.sub("|".join(patterns), HIDDEN, one_line(text, len(text)), flags=re.IGNORECASE)
+    return one_line(text, REASON_CHARS)
 
 
 def _pieces(secret: str) -> set[str]:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from wakeful.channels.http import Http, Reply, Request, failure
 from wakeful.channels.pace import Pace, Rate
-from wakeful.channels.secrecy import secrets_of, without_secrets
+from wakeful.channels.secrecy import hidden, secrets_of, without_secrets
 from wakeful.core.channel import ChannelSettings, Message
 from wakeful.core.delivery import Confirmed, Outcome, Retry
 from wakeful.core.notice import Notice
@@ -45,15 +45,17 @@ class Service(ABC):
         await asyncio.sleep(self._pace.wait(time.monotonic()))
         request = self.request(message, time.time())
         reply = await self._http.exchange(request, environment, timeout)
+        secrets = [*secrets_of(self.channel), str(request.url), request.headers.get("Authorization", "")]
         if isinstance(reply, Retry):
-            outcome: Outcome = reply
-        else:
-            self._pace.spend(time.monotonic())
-            outcome = self.judge(reply, message)
-        if isinstance(outcome, Confirmed):
-            return replace(outcome, pause=max(outcome.pause, self._pace.wait(time.monotonic())))
-        sent = [str(request.url), request.headers.get("Authorization", "")]
-        return without_secrets(outcome, secrets_of(self.channel) + sent)
+            return without_secrets(reply, secrets)
+        self._pace.spend(time.monotonic())
+        outcome = self.judge(reply, message)
+        if not isinstance(outcome, Confirmed):
+            return without_secrets(outcome, secrets)
+        if message.notices[0].kind == "test":
+            answer = f"HTTP {reply.status}: {reply.text}".removesuffix(": ")
+            outcome = replace(outcome, answer=hidden(answer, secrets))
+        return replace(outcome, pause=max(outcome.pause, self._pace.wait(time.monotonic())))
 
     def own_headers(self) -> dict[str, str]:
         """The headers and the login that the settings give."""
