@@ -29,6 +29,7 @@ def test_it_filters_pages_and_cancels_by_keyboard(daemon, open_dashboard):
     assert {watch["target"] for watch in client.list()} == {f"job-{n}" for n in range(30) if n != 17}
     page.get_by_role("button", name="Ended").click()
     expect(rows).to_contain_text("Cancelled")
+    expect(page.get_by_role("columnheader").last).to_have_text("Ended")
 
 
 def test_the_keyboard_keeps_its_place_when_its_row_is_cancelled(daemon, open_dashboard):

@@ -44,7 +44,7 @@ def test_every_field_of_a_custom_channel_is_saved_and_its_secrets_never_come_bac
         press(form, "Save")
         card = page.get_by_role("group", name="oncall")
         press(card, "Test")
-        expect(card.get_by_role("status")).to_contain_text("Sent")
+        expect(card.get_by_role("status")).to_have_text("Sent: HTTP 200")
         channel = service.settings | {"events": ["approval"], "includeSummary": True, "method": "PUT"}
         channel |= {"receiver": "ops", "auth": {"bearer": "t0ken"}, "headers": {"X-Team": "hidden-team"}}
         assert saved(daemon)["webhooks"] == {"oncall": channel}
@@ -73,6 +73,17 @@ def test_every_field_of_a_custom_channel_is_saved_and_its_secrets_never_come_bac
     assert not saved(daemon).get("webhooks")
 
 
+def test_the_test_button_shows_the_services_answer_as_text_without_the_url(daemon, page):
+    with Service("slack") as service:
+        daemon.configure(webhooks={"slack": service.url})
+        service.answer(200, {"ok": True, "said": f"<b>hi</b> {service.url}"})
+        card = page.get_by_role("group", name="slack")
+        press(card, "Test")
+        expect(card.get_by_role("status")).to_have_text(
+            'Sent: HTTP 200: {"ok":true,"said":"<b>hi</b> [hidden]"}'
+        )
+
+
 def test_each_control_saves_at_once(daemon, page):
     for name in ("Notify by default", "Sound"):
         page.get_by_role("switch", name=name).press("Space")
@@ -90,6 +101,7 @@ def test_a_bad_or_stale_save_keeps_the_draft_and_loses_nobodys_edit(daemon, page
     press(page, "Add rule")
     form = page.get_by_role("form", name="Rule")
     page.keyboard.type("(mine")
+    expect(page.get_by_role("button", name="Add channel")).to_be_disabled()
     form.get_by_label("Regular expression").check()
     press(form, "Save")
     expect(form.get_by_role("alert")).to_contain_text("rules[0].pattern")

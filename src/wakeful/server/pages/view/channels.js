@@ -3,7 +3,7 @@
 import { channelForm } from "./channel-form.js";
 import { daemon } from "./daemon.js";
 import { h } from "./dom.js";
-import { addButton, unset } from "./form.js";
+import { addButton, editButton, unset } from "./form.js";
 import { button } from "./parts.js";
 
 export function channels(ui, editor) {
@@ -53,7 +53,7 @@ export function channels(ui, editor) {
         h(".cut", null, saved ? name : t("type.desktop")),
         about && h(".sub", { title: about }, about),
       ),
-      h(".actions", null, testButton, saved && [button(t("edit"), () => edit(saved)), removeButton]),
+      h(".actions", null, testButton, saved && [editButton(ui, editor, () => edit(saved)), removeButton]),
       h(".result", { role: "status", "data-tone": result?.tone }, result?.text),
     );
   }
@@ -74,7 +74,7 @@ export function channels(ui, editor) {
       forms.map((saved) => (isEdited(saved) ? channelForm(ui, editor, form) : card(saved.name, saved))),
       editor.draft?.channel && !forms.some(isEdited)
         ? channelForm(ui, editor, form)
-        : addButton(t("addChannel"), add),
+        : addButton(editor, t("addChannel"), add),
     ];
   };
 }

@@ -29,8 +29,12 @@ export const input = (holder, name, props) =>
 
 export const field = (label, control) => h("label.field", null, h("span.sub", null, label), control);
 
-export const addButton = (label, onclick) =>
-  h("button.add", { type: "button", onclick }, icon("plus"), label);
+/** There is one draft at a time, so another may not open over it. */
+export const addButton = (editor, label, onclick) =>
+  h("button.add", { type: "button", onclick, disabled: Boolean(editor.draft) }, icon("plus"), label);
+
+export const editButton = (ui, editor, onclick) =>
+  button(ui.t("edit"), onclick, { disabled: Boolean(editor.draft) });
 
 /** The open draft. `change` is what its Save button sends. */
 export function draftForm(ui, editor, label, change, ...fields) {

@@ -1,7 +1,7 @@
 // The include and exclude rules of the Notifications page.
 
 import { h } from "./dom.js";
-import { addButton, checkbox, draftForm, field, input, set } from "./form.js";
+import { addButton, checkbox, draftForm, editButton, field, input, set } from "./form.js";
 import { button, select } from "./parts.js";
 
 const BLANK = { pattern: "", mode: "exclude", regex: false, caseSensitive: false };
@@ -55,13 +55,15 @@ export function rules(ui, editor) {
       h(
         ".actions",
         null,
-        button(t("edit"), () => editor.open({ rule: { ...rule }, was: JSON.stringify(rule) })),
+        editButton(ui, editor, () => editor.open({ rule: { ...rule }, was: JSON.stringify(rule) })),
         button(t("remove"), () => editor.save(set(["rules"], saved.toSpliced(index, 1)))),
       ),
     );
 
   return [
     saved.map((rule, index) => (index === edited ? form() : card(rule, index))),
-    draft?.rule && edited < 0 ? form() : addButton(t("addRule"), () => editor.open({ rule: { ...BLANK } })),
+    draft?.rule && edited < 0
+      ? form()
+      : addButton(editor, t("addRule"), () => editor.open({ rule: { ...BLANK } })),
   ];
 }

@@ -141,7 +141,8 @@ export function table(ui) {
 
   return () => {
     const found = ui.ask(query, true);
-    const heading = (name) => h(`th.c-${name}`, { scope: "col" }, t(name));
+    const title = (name) => t(name === "next" && query.show === "ended" ? "show.ended" : name);
+    const heading = (name) => h(`th.c-${name}`, { scope: "col" }, title(name));
     return [
       filters(found?.counts),
       found?.rows.length === 0 &&
