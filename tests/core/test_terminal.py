@@ -3,7 +3,8 @@ import re
 
 import pytest
 
-from wakeful.core.terminal import HIDDEN, HIDDEN_LEADS, clean, clean_bytes
+from wakeful.core.terminal import clean, clean_bytes
+from wakeful.sensors.sources.line_scan import hides_text
 
 PIECES = [
     *(bytes([byte]) for byte in b"ab[]0;mG\\ \t\n\n\r\b\x00\x07\x1b\x1b\x7f\xc2\x9b\xff"),
@@ -46,8 +47,7 @@ def test_any_bytes_come_out_clean_and_each_line_as_if_alone():
         assert not re.search("[\x00-\x08\x0b-\x1f\x7f-\x9f\ufeff]", shown.decode())
         assert clean_bytes(shown) == shown
         assert shown == b"\n".join(map(clean_bytes, data.split(b"\n")))
-        assert all(re.match(HIDDEN_LEADS, found) for found in re.findall(b"|".join(HIDDEN), data))
-        if b"\x1b" not in data and not re.search(b"|".join(HIDDEN), data + b"\n"):
+        if b"\x1b" not in data and not hides_text(data + b"\n"):
             assert shown.decode() == (data + b"\n").decode(errors="replace").replace("\r\n", "\n")[:-1]
 
 

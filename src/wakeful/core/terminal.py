@@ -6,18 +6,13 @@ time, and is skipped when a quick look shows that it has nothing to do.
 
 import re
 
-# Whatever cleaning removes, but for the CR of a CRLF, is a short escape code, such as a colour, or begins
-# with one of HIDDEN: a C0 control other than tab and line feed, a title or link, a C1 control, or the byte
+# Whatever cleaning removes is a short escape code, such as a colour, or a carriage return, or begins with
+# one of the HIDDEN: a C0 control other than tab and line feed, a C1 control, a title or link, or the byte
 # order mark, which joined files also have in the middle.
 SHORT_ESCAPE = r"\x1b\[?[ -?]*[@-~]?"
-HIDDEN_LEADS = rb"[\x00-\x08\x0b-\x1f\x7f\xc2\xef]"
-HIDDEN = (
-    rb"[\x00-\x08\x0b\x0c\x0e-\x1a\x1c-\x1f\x7f]",
-    rb"\r[^\n]",
-    rb"\x1b[\]PX^_]",
-    rb"\xc2[\x80-\x9f]",
-    rb"\xef\xbb\xbf",
-)
+HIDDEN_BYTES = bytes([*range(0x20), 0x7F]).translate(None, b"\t\n\r\x1b")
+HIDDEN_CHARS = rb"[\x{80}-\x{9f}]"  # for RE2
+HIDDEN_CODES = (b"\x1b]", b"\x1bP", b"\x1bX", b"\x1b^", b"\x1b_")
 
 _ESCAPE = re.compile(
     rb"""\x1b(?:

@@ -6,14 +6,15 @@ from tests.support.patterns import LETTERS, ask_node, make_pattern, make_text
 from wakeful.core.errors import BadInput
 from wakeful.core.observation import Batch, Lines
 from wakeful.core.patterns import Runaway, compile_pattern
+from wakeful.core.patterns.words import needed_words
 from wakeful.core.terminal import clean_bytes
-from wakeful.sensors.sources import line_scan_sieve
+from wakeful.sensors.sources import line_scan, line_scan_sieve, line_scan_words
 from wakeful.sensors.sources.line_scan import LineScanner
 from wakeful.sensors.sources.line_scan_sieve import compile_sieve
 
 SEED = 1
 ROOMY = 1 << 20
-FILLER = b"~" * 20_000 + b"\n"  # makes a block large enough for hyperscan
+FILLER = b"~" * 20_000 + b"\n"  # makes a block large enough to be sifted
 NOT_UTF8 = [b"\xff", b"\xe4\xb8", b"\x80", b"\xf0\x9f\x98", b"\xed\xa0\xbd"]
 HIDDEN = [b"\x1b[31m", b"\x1b]0;a\x07", b"\x1b", b"\r", b"\x00", b"\x07", b"\b", b"\xc2\x85", b"\xef\xbb\xbf"]
 
@@ -63,13 +64,13 @@ def shown_lines(block):
 
 
 @pytest.mark.parametrize("backtracking", [False, True])
-def test_it_finds_the_lines_that_node_finds_one_by_one_with_and_without_hyperscan(backtracking):
+def test_it_finds_the_lines_that_node_finds_one_by_one_however_it_sifts(backtracking, monkeypatch):
     rng = random.Random(SEED)
     sources = [make_pattern(rng, backtracking=backtracking, depth=1 + n % 2) for n in range(200)]
     blocks = {source: [make_block(rng) for _ in range(4)] for source in sources}
     cases = [(source, "", shown_lines(block)) for source in blocks for block in blocks[source]]
     verdicts = iter(zip(cases, ask_node(cases), strict=True))
-    sieved = 0
+    sieved = worded = 0
     for source in blocks:
         line_scan_sieve._sieves.clear()
         for block in blocks[source]:
@@ -80,11 +81,19 @@ def test_it_finds_the_lines_that_node_finds_one_by_one_with_and_without_hypersca
                 continue
             expected = [line for line, verdict in zip(lines, matched, strict=True) if verdict]
             assert portable.scan(block) == batch_of(expected), (source, block)
+            padded = block + b"\n" * 20_000
+            for _ in needed_words(compile_pattern(source).tree()):
+                worded += 1
+                line_scan._Block._latest = None
+                assert portable.scan(padded) == batch_of(expected), (source, block)
+                line_scan_words._choices(compile_pattern(source, multiline=False)).rotate()
             if sieve_of(source):
                 sieved += 1
-                padded = block + b"\n" * 20_000
-                assert scanner(source).scan(padded) == batch_of(expected), (source, block)
+                with monkeypatch.context() as patch:
+                    patch.setattr(line_scan, "lines_with_words", lambda *_: None)
+                    assert scanner(source).scan(padded) == batch_of(expected), (source, block)
     assert sieved > 300
+    assert worded > 200
 
 
 def test_without_a_pattern_it_gives_every_line_that_shows_something():
@@ -136,9 +145,32 @@ def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
         (r"x[^y]*z|x\sz", b"x\nz\nxz", "xz"),
     ],
 )
-async def test_hyperscan_hides_no_match(source, line, shown):
+async def test_sifting_hides_no_match(source, line, shown, monkeypatch):
     assert sieve_of(source).candidates(FILLER) == b""
+    assert await scanner(source, portable=True).scan_async(line + b"\n" + FILLER) == batch_of([shown])
+    monkeypatch.setattr(line_scan, "lines_with_words", lambda *_: None)
     assert await scanner(source).scan_async(line + b"\n" + FILLER) == batch_of([shown])
+
+
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("ERROR|FATAL", [(b"ERROR", b"FATAL")]),
+        ("[Ee]rror: (disk|net)", [(b"rror: ",), (b"disk", b"net")]),
+        (r"ERROR|\d{3}", []),
+        ("(retry)?(?!skipped)", []),
+        ("(?<=took )(ab)+", [(b"took ",), (b"ab",)]),
+        ("a" * 100, [(b"a" * 16,)]),
+    ],
+)
+def test_the_words_of_a_pattern_are_those_that_no_match_can_lack(source, words):
+    assert needed_words(compile_pattern(source).tree()) == words
+
+
+def test_a_word_that_is_common_in_a_log_gives_way_to_another():
+    pattern, block = compile_pattern("status .*(lost|late)"), b"status ok\n" * 5000 + b"status late\n"
+    assert line_scan_words.lines_with_words(pattern, block) is None
+    assert line_scan_words.lines_with_words(pattern, block) == b"status late\n"
 
 
 @pytest.mark.parametrize("source", ["ERROR", r"ERROR(?= \d)"])
@@ -150,15 +182,16 @@ async def test_the_count_is_exact_however_many_lines_match(source, every):
     assert batch == Batch(Lines(("ERROR 0",), 10_000 // every), (f"ERROR {10_000 - every}",))
 
 
-def test_only_a_large_block_compiles_hyperscan_and_never_a_portable_scanner():
-    scanner("small").scan(b"a\n")
-    scanner("portable", portable=True).scan(FILLER)
-    scanner("large").scan(FILLER)
-    assert [pattern.source for pattern, _ in line_scan_sieve._sieves] == ["large"]
+def test_hyperscan_is_compiled_only_for_a_large_block_that_words_cannot_sift():
+    scanner("[ab]").scan(b"a\n")
+    scanner("[cd]", portable=True).scan(FILLER)
+    scanner("word").scan(FILLER)
+    scanner("[ef]").scan(FILLER)
+    assert [pattern.source for pattern, _ in line_scan_sieve._sieves] == ["[ef]"]
 
 
 def test_patterns_beyond_the_bound_on_databases_still_match():
-    block = FILLER + b"job 299 failed\n"
+    block = FILLER + b"\x1b[1mjob 299 failed\n"
     found = [n for n in range(300) if scanner(f"job {n} ").scan(block)]
     assert found == [299]
     assert len(line_scan_sieve._sieves) < 300

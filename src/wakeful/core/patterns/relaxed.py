@@ -21,6 +21,7 @@ from wakeful.core.patterns.tree import (
     Repeat,
     Sequence,
     can_be_empty,
+    flat,
     weight,
 )
 from wakeful.core.patterns.units import Ranges
@@ -55,21 +56,11 @@ def allow_gaps(relaxed: Node, gap: Node) -> Node | None:
 
 def _needed(node: Node) -> Node:
     """The rarest thing that a matching line must hold: the match, or what a look-around asks for."""
-    items = list(_flat(node))
+    items = list(flat(node))
     if len(items) == 1 and isinstance(items[0], Choice):
         return Choice(tuple(map(_needed, items[0].items)))
     asked = [_needed(item.body) for item in items if isinstance(item, Look) and not item.negative]
     return max([_trim(_trim(_loosen(node), 1), -1), *asked], key=_rarity)
-
-
-def _flat(node: Node) -> Iterator[Node]:
-    if isinstance(node, Sequence):
-        for item in node.items:
-            yield from _flat(item)
-    elif isinstance(node, Group):
-        yield from _flat(node.body)
-    else:
-        yield node
 
 
 def _loosen(node: Node) -> Node:
@@ -90,7 +81,7 @@ def _loosen(node: Node) -> Node:
 
 def _trim(node: Node, direction: int) -> Node:
     """Without what is optional at one end, where `.*` would report a match at every byte."""
-    items = list(dropwhile(_optional, list(_flat(node))[::direction]))
+    items = list(dropwhile(_optional, list(flat(node))[::direction]))
     match items[:1]:
         case [Repeat(body, least)]:
             items[0] = Repeat(body, least, least)

@@ -69,6 +69,17 @@ def walk(node: Node) -> Iterator[Node]:
         waiting += children(node)
 
 
+def flat(node: Node) -> Iterator[Node]:
+    """Its parts in order, with sequences and groups opened."""
+    if isinstance(node, Sequence):
+        for item in node.items:
+            yield from flat(item)
+    elif isinstance(node, Group):
+        yield from flat(node.body)
+    else:
+        yield node
+
+
 def groups_in(node: Node) -> set[int]:
     return {inner.number for inner in walk(node) if isinstance(inner, Group)}
 

@@ -12,11 +12,15 @@ from typing import NamedTuple
 from wakeful.core.limits import KIB, LINE_BYTES, SNAPSHOT_CHARS
 from wakeful.sensors.sources.opening import View, read_at
 
-BLOCK_BYTES = 512 * KIB
+BLOCK_BYTES = 1024 * KIB
 HEAD_BYTES = 1 * KIB
 OPENING_BYTES = 32
 WINDOW_BYTES = SNAPSHOT_CHARS
 REDRAWN_BYTES = 16 * KIB  # of a line that is redrawn again and again, the rest is passed over
+
+# glibc keeps freed memory up to twice the largest buffer that it has seen freed. Without this one, it gives
+# each block's pages back to the kernel and faults them in again, which halves the rate.
+bytes(3 * BLOCK_BYTES)
 
 
 class Place(NamedTuple):

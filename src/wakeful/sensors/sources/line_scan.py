@@ -1,18 +1,25 @@
 """Finds the matching lines in a block of a log, with no Python step for each line."""
 
+import codecs
 import re
 from functools import cached_property, partial
 from typing import ClassVar
 
+import re2
+import stringzilla
+
 from wakeful.core.limits import KIB
 from wakeful.core.observation import Batch, Lines
-from wakeful.core.patterns import compile_pattern
+from wakeful.core.patterns import Pattern, compile_pattern
 from wakeful.core.patterns.lanes import off_loop
-from wakeful.core.terminal import clean_bytes
-from wakeful.sensors.sources.line_scan_sieve import hides_text, ready_sieve
+from wakeful.core.terminal import HIDDEN_BYTES, HIDDEN_CHARS, HIDDEN_CODES, clean_bytes
+from wakeful.sensors.sources.line_scan_sieve import Sieve, ready_sieve
+from wakeful.sensors.sources.line_scan_words import lines_with_words
 
-_LARGE_BLOCK = 16 * KIB  # a log that only trickles is not worth a hyperscan database
+_LARGE_BLOCK = 16 * KIB  # a log that only trickles is not worth sifting
 _EMPTY_LINES = re.compile(rb"\n\n+")
+_HIDDEN_CHARS = re2.compile(HIDDEN_CHARS)
+_LEADS = HIDDEN_BYTES + b"\r\x1b\xc2\xef"
 _CUT = "…"
 
 
@@ -53,19 +60,26 @@ class LineScanner:
         return shared.answers[self._question]
 
     def _candidates(self, block: "_Block") -> bytes:
-        pattern = self._pattern
-        if pattern and not self._portable and len(block.raw) >= _LARGE_BLOCK:
-            text, sieve = block.raw, ready_sieve(pattern, block.coloured)
-            if (not sieve and block.coloured) or (sieve and block.hides_text):
-                text, sieve = block.shown, ready_sieve(pattern, coloured=False)
-            if sieve and (lines := sieve.candidates(text)) is not None:
-                return lines and _shown(lines)
-        return block.shown
+        lines = self._sift(self._pattern, block) if self._pattern and len(block.raw) >= _LARGE_BLOCK else None
+        return block.shown if lines is None else lines and _shown(lines)
+
+    def _sift(self, pattern: Pattern, block: "_Block") -> bytes | None:
+        """The lines that may match, or None if no quick way finds few."""
+        if block.coloured and (sieve := self._sieve(pattern, coloured=True)) and not block.hides_text:
+            return sieve.candidates(block.raw)
+        text = block.shown if block.coloured or block.hides_text else block.raw
+        lines = lines_with_words(pattern, text)
+        if lines is None and (sieve := self._sieve(pattern, coloured=False)):
+            return sieve.candidates(text)
+        return lines
+
+    def _sieve(self, pattern: Pattern, coloured: bool) -> Sieve | None:
+        return None if self._portable else ready_sieve(pattern, coloured)
 
     def _batch(self, lines: bytes) -> Batch | None:
         if not lines:
             return None
-        first = Lines(_first(lines, self._max_bytes), lines.count(b"\n"))
+        first = Lines(_first(lines, self._max_bytes), stringzilla.count(lines, b"\n"))
         return Batch(first, _newest(lines, self._backlog_bytes))
 
 
@@ -76,7 +90,8 @@ class _Block:
 
     def __init__(self, raw: bytes) -> None:
         self.raw = raw
-        self.coloured = b"\x1b" in raw
+        self._is_plain = stringzilla.find_first_of(raw, _LEADS) < 0  # one pass clears most logs
+        self.coloured = not self._is_plain and b"\x1b" in raw
         self.answers: dict[object, Batch | None] = {}
 
     @classmethod
@@ -92,8 +107,18 @@ class _Block:
 
     @cached_property
     def hides_text(self) -> bool:
-        """Whether a sieve needs it cleaned first, as few logs do."""
-        return hides_text(self.raw)
+        return not self._is_plain and hides_text(self.raw)
+
+
+def hides_text(raw: bytes) -> bool:
+    """Whether cleaning would remove more than colours and the CR of a CRLF, as for few logs it does."""
+    return (
+        stringzilla.find_first_of(raw, HIDDEN_BYTES) >= 0
+        or (b"\r" in raw and stringzilla.count(raw, b"\r") > stringzilla.count(raw, b"\r\n"))
+        or (b"\xc2" in raw and _HIDDEN_CHARS.search(raw) is not None)
+        or (b"\x1b" in raw and any(stringzilla.contains(raw, code) for code in HIDDEN_CODES))
+        or stringzilla.contains(raw, codecs.BOM_UTF8)
+    )
 
 
 def _shown(lines: bytes) -> bytes:

@@ -4,12 +4,11 @@ import importlib.util
 import threading
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
 
 from wakeful.core.patterns import Pattern
 from wakeful.core.patterns.parser import parse
 from wakeful.core.patterns.relaxed import Hyperscan, allow_gaps, relax
-from wakeful.core.terminal import HIDDEN, HIDDEN_LEADS, SHORT_ESCAPE
+from wakeful.core.terminal import SHORT_ESCAPE
 
 _DATABASES = 256  # about 40 KiB each
 _UNUSED_SECONDS = 10
@@ -24,55 +23,40 @@ _sieves_lock = threading.Lock()
 
 
 class Sieve:
-    def __init__(self, *expressions: bytes) -> None:
+    def __init__(self, expression: bytes) -> None:
         import hyperscan
 
         self._database = hyperscan.Database()
-        self._database.compile(expressions, ids=range(len(expressions)))
+        self._database.compile([expression])
         self._stopped = hyperscan.ScanTerminated
         self._scratch_lock = threading.Lock()
 
-    def _ends(self, block: bytes, free_hits: int, bytes_per_hit: int) -> list[int] | None:
-        """Where matches end, or None if there are too many."""
+    def candidates(self, block: bytes) -> bytes | None:
+        """The lines that may match, or None if that is much of the block."""
         ends: list[int] = []
 
         def hit(_id: int, _start: int, end: int, _flags: int, _context: object) -> bool:
             ends.append(end)
-            return len(ends) > free_hits + end // bytes_per_hit
+            return len(ends) > _FREE_HITS + end // _BYTES_PER_HIT
 
         try:
             with self._scratch_lock:
                 self._database.scan(block, hit)
         except self._stopped:
             return None
-        return ends
-
-    def finds(self, block: bytes) -> bool:
-        return self._ends(block, 0, len(block) + 1) is None
-
-    def candidates(self, block: bytes) -> bytes | None:
-        """The lines that may match, or None if that is much of the block."""
-        if (ends := self._ends(block, _FREE_HITS, _BYTES_PER_HIT)) is None:
-            return None
-        lines = []
-        taken = 0
-        for end in sorted(ends):
-            if end > taken:
-                start = block.rfind(b"\n", 0, end - 1) + 1
-                taken = block.index(b"\n", end - 1) + 1
-                lines.append(block[start:taken])
-        return b"".join(lines)
+        return lines_at(block, ends)
 
 
-def hides_text(block: bytes) -> bool:
-    """Whether cleaning would remove something that no sieve can see past."""
-    return all(sieve.finds(block) for sieve in _hidden_text())
-
-
-@cache
-def _hidden_text() -> tuple[Sieve, Sieve]:
-    """The first takes half the time, and clears most logs."""
-    return Sieve(HIDDEN_LEADS), Sieve(*HIDDEN)
+def lines_at(block: bytes, ends: list[int]) -> bytes:
+    """The lines in which these hits end, once each."""
+    lines = []
+    taken = 0
+    for end in sorted(ends):
+        if end > taken:
+            start = block.rfind(b"\n", 0, end - 1) + 1
+            taken = block.index(b"\n", end - 1) + 1
+            lines.append(block[start:taken])
+    return b"".join(lines)
 
 
 def ready_sieve(pattern: Pattern, coloured: bool) -> Sieve | None:
@@ -103,7 +87,6 @@ def _compile(pattern: Pattern, coloured: bool) -> Sieve | None:
         return None
     import hyperscan
 
-    _hidden_text()
     try:
         return Sieve(Hyperscan().pattern(relaxed).encode())
     except hyperscan.error:  # too large, or it can never match

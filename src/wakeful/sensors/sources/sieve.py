@@ -59,7 +59,7 @@ class Sieve:
         )
         self.position, self._told, self.missed, self.silent = _decode(cursor) if cursor else Cursor()
         self._found: Batch | None = None
-        self._piece_bytes = BLOCK_BYTES
+        self._piece_bytes = BLOCK_BYTES // 8  # until it is known how slow this text is
 
     @property
     def has_found(self) -> bool:
