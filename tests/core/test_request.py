@@ -28,7 +28,11 @@ def test_a_tilde_is_the_owners_home():
         ({"persistent": True}, "persistent: unknown parameter"),
         ({"interval": 5}, "Did you mean interval_seconds"),
         ({"interval_seconds": 0.5}, "interval_seconds: takes a number from 1 to 86400"),
-        ({"interval_seconds": "5"}, "interval_seconds: takes a number"),
+        ({"interval_seconds": "5"}, "interval_seconds: takes a number from 1 to 86400; got the text"),
+        (
+            {"kind": "port", "target": 8080},
+            "target: takes text of 1 to 16000 characters; got the number 8080",
+        ),
         ({"interval_seconds": float("nan")}, "interval_seconds"),
         ({"expires_in_seconds": float("inf")}, "expires_in_seconds"),
         ({"max_fires": 1.5}, "max_fires: takes a whole number"),
@@ -58,6 +62,7 @@ def test_bad_arguments_name_the_field_and_what_it_takes(change, words):
     ("arguments", "words"),
     [
         ({"source": "command"}, "command: is required"),
+        ({"source": "file", "path": " "}, "path: is required"),
         ({"source": "file", "path": "a", "workdir": "b"}, "workdir: does not go with source file"),
         ([], "must be an object"),
     ],

@@ -96,4 +96,5 @@ def _shown(value: object) -> str:
         return f"{len(value)} characters"
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
-    return json.dumps(value, ensure_ascii=False, default=str)[:60]
+    sort = {str: "the text ", int: "the number ", float: "the number "}.get(type(value), "")
+    return sort + json.dumps(value, ensure_ascii=False, default=str)[:60]

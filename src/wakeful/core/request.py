@@ -66,7 +66,7 @@ def from_watch(arguments: object, origin: Origin) -> Spec:
     needed, foreign = (
         ("command", ["path"]) if source == "command" else ("path", ["command", "workdir", "detach"])
     )
-    if needed not in values:
+    if not values.get(needed):
         raise BadInput(f"{needed}: is required when source is {source}")
     if name := next((name for name in foreign if values.get(name)), None):
         raise BadInput(f"{name}: does not go with source {source}")
@@ -111,7 +111,7 @@ def _build(values: dict[str, Any], origin: Origin) -> Spec:
         cooldown=0 if stream else values.get("cooldown_seconds", settings.default_cooldown_seconds),
         created_at=origin.now,
         expires_at=None if lifetime is None else origin.now + lifetime,
-        cwd=_path(values["workdir"], origin) if "workdir" in values else origin.cwd,
+        cwd=_path(values["workdir"], origin) if values.get("workdir") else origin.cwd,
         quiet=values.get("quiet_seconds"),
         label=values.get("label") or (_label(kind, values["target"]) if stream else ""),
         detach=values.get("detach", False),

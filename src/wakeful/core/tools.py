@@ -100,9 +100,9 @@ WATCH = Tool(
     Signature(
         [
             Parameter("source", "string", "Where the lines come from.", True, ("command", "file")),
-            _text("command", "For source command: started once, in your shell.", limits.TARGET_CHARS),
-            _text("path", "For source file. It need not exist yet.", limits.TARGET_CHARS),
-            _text("workdir", "The command's directory.", limits.TARGET_CHARS),
+            _text("command", "For source command: started once, in your shell.", limits.TARGET_CHARS, low=0),
+            _text("path", "For source file. It need not exist yet.", limits.TARGET_CHARS, low=0),
+            _text("workdir", "The command's directory.", limits.TARGET_CHARS, low=0),
             _text("pattern", "JavaScript regex, per line. Default: all lines.", limits.PATTERN_CHARS, low=0),
             Parameter(
                 "max_events",

@@ -81,7 +81,7 @@ class Draft:
 
     def _stream(self, fire: Fire) -> list[str]:
         locale = self._locale
-        name = f"[watch {one_line(fire.label, limits.LABEL_CHARS)} · {fire.id}]"
+        name = f"[watch {one_line(fire.label, limits.LABEL_CHARS)} · {fire.alias or fire.id}]"
         parts = [f"{name} {fire.summary}{self._age(fire)}{':' if fire.cause == 'lines' else ''}"]
         if fire.lines:
             if fire.cause == "exit":

@@ -5,13 +5,14 @@ from typing import Any
 
 from wakeful.core.observation import Blind, Following, Snapshot
 from wakeful.core.quoting import excerpt, fence, one_line
+from wakeful.core.spec import STREAM_KINDS
 from wakeful.engine.arming import Armed
 
 FIRST_LOOK_CHARS = 600
 _IN_TMP = re.compile(r"(?<![\w.~/-])/tmp(?![\w.-])")
 _OWN_TMP = (
-    "Your sandbox has its own /tmp, which this watch cannot see: a file that your shell writes there never "
-    "shows. Use a path in the workspace."
+    "Your sandbox has its own /tmp, which this watch cannot see: what your shell writes there never shows, "
+    "unless it is inside the workspace. Use a path in the workspace."
 )
 
 
@@ -49,6 +50,10 @@ def listing(watches: list[dict[str, Any]]) -> str:
     for view in watches:
         facts = [f"{view['id']}: {view['kind']} {one_line(view['target'], 300)}"]
         facts += [f"{key} {one_line(view[key], 200)}" for key in ("pattern", "until", "node") if key in view]
+        facts += [f"label {one_line(view['label'], 200)}"] if "label" in view else []
+        facts += [f"job_id {view['jobId']}"] if "jobId" in view else []
+        if view["kind"] not in ("webhook", *STREAM_KINDS):
+            facts.append(f"interval {view['intervalSeconds']} s")
         facts.append(f"fired {view['fireCount']}/{view['maxFires'] or 'no limit'}")
         facts.append(f"state {one_line(view.get('lastState', 'not seen yet'), 200)!r}")
         facts += [f"expires {view['expiresAt']}"] if "expiresAt" in view else []

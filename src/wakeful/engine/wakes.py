@@ -122,7 +122,10 @@ class Inbox:
                 if taken:
                     break
                 return msgspec.json.encode(wake_text.nudge(message_id, item.body.decode(), locale)), [item]
-            if not draft.add(_decode_fire(item.body)):
+            fire = _decode_fire(item.body)
+            if (watch := engine.watches.get(session.id, fire.id)) or presence == "dormant":
+                fire = msgspec.structs.replace(fire, alias=watch.alias if watch else "")  # a job id can lapse
+            if not draft.add(fire):
                 break
             taken.append(item)
         catching_up, self._starved = self._starved and not busy and not due.plain, False
