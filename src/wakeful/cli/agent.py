@@ -6,6 +6,7 @@ import sys
 
 import click
 
+from wakeful.cli.output import json_option
 from wakeful.core.errors import WakefulError
 from wakeful.home import Home
 
@@ -15,8 +16,9 @@ BRIEF_CHARS = 20_000  # it travels in one environment variable
 @click.command()
 @click.option("--brief", required=True, metavar="TEXT", help="The agent's standing task.")
 @click.option("--profile", default="web", show_default=True, help="The dsh profile to run it in.")
+@json_option
 @click.pass_obj
-def agent(home: Home, brief: str, profile: str) -> None:
+def agent(home: Home, brief: str, profile: str, as_json: bool) -> None:
     """Run an unattended dsh agent in this folder, with the watches of `autoArm`, and print its journal.
 
     Started again in the same folder, it goes on in the same session.
@@ -43,6 +45,6 @@ def agent(home: Home, brief: str, profile: str) -> None:
     journal = os.dup(sys.stdout.fileno())
     os.set_inheritable(journal, True)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    role = json.dumps({"brief": brief.strip(), "journal": journal}, ensure_ascii=False)
+    role = json.dumps({"brief": brief.strip(), "journal": journal, "json": as_json}, ensure_ascii=False)
     argv = [build.program, "--profile", profile, *(["--no-open", "--port", "0"] if profile == "web" else [])]
     os.execve(build.program, argv, os.environ | {"DSH_HOME": str(dsh_home), "WAKEFUL_ROLE": role})

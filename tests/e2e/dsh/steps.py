@@ -3,6 +3,7 @@
 import re
 from uuid import uuid4
 
+import psutil
 import requests
 
 from tests.support.waiting import until
@@ -34,6 +35,12 @@ def settle(session):
 
 def watches(rig, session):
     return [watch for watch in rig.daemon.client().list() if watch["sessionId"] == session.id]
+
+
+def working_in(folder):
+    """The commands that run there."""
+    processes = psutil.process_iter(["cwd", "name"])
+    return [p for p in processes if p.info["cwd"] == str(folder) and p.info["name"] in ("bash", "sleep")]
 
 
 def wait_queued(session, text):

@@ -34,7 +34,10 @@ class Downtime:
         until(lambda: events(rig, self.flicker, "fired"), "the fire")
         (self.flicker.cwd / "flag").unlink()
         shutil.rmtree(next(rig.dsh.home.glob(f"sessions/*/{self.deleted.id}")))
-        self.headless = rig.dsh.headless(Call("sentinel_watch", kind="file", target="done", note="go on"))
+        self.headless = rig.dsh.headless(
+            Call("sentinel_watch", kind="file", target=".", until="up", note="it holds already"),
+            Call("sentinel_watch", kind="file", target="done", note="go on"),
+        )
         (self.headless.cwd / "done").touch()
         rig.daemon.restart()
         command = f"touch {self.unclaimed.cwd}/written; echo looked"
@@ -66,7 +69,14 @@ def test_a_long_watch_outlasts_restarts_of_both_without_a_turn(downtime, shared_
 
 def test_a_watch_of_a_headless_run_wakes_its_session_in_a_later_dsh_web(downtime):
     downtime.headless.wait_answered("go on")
-    assert len(wakes(downtime.headless)) == 1
+    assert [len(wakes(downtime.headless, note)) for note in ("it holds already", "go on")] == [1, 1]
+
+
+def test_a_headless_run_says_when_its_wakes_come_and_starts_no_turn_as_it_exits(downtime, shared_rig):
+    session = downtime.headless
+    session.wait_answered("go on")
+    assert "when dsh web next runs" in shared_rig.model.requests(session.id)[1].results[0]
+    assert {event["data"]["reason"]["kind"] for event in session.events("turn/end")} == {"completed"}
 
 
 def test_the_watches_of_a_deleted_session_end(downtime, shared_rig):

@@ -28,6 +28,15 @@ def test_the_other_routes_need_the_login_and_origin_of_dsh(shared_rig, path):
     assert shared_rig.dsh.request("GET", path, headers={"Origin": "https://example.com"}).status_code == 403
 
 
+def test_a_refusal_has_the_fields_of_its_route(shared_rig):
+    foreign = {"headers": {"Origin": "https://example.com"}}
+    cancel, settings = (
+        shared_rig.dsh.request("POST", path, **foreign) for path in (f"{PAGES}/cancel", SETTINGS)
+    )
+    assert cancel.json() == {"cancelled": False, "reason": "forbidden"}
+    assert settings.json() == {"error": {"code": "invalid_request", "message": "forbidden"}}
+
+
 def test_a_logged_in_page_lists_and_cancels(shared_rig, session):
     arm_hook(session, "shown")
     (watch,) = shared_rig.dsh.request("GET", f"{PAGES}/state?sessionId={session.id}").json()["watches"]
@@ -51,6 +60,7 @@ def test_the_hooks_path_leads_nowhere_else(shared_rig, rest):
 def test_a_page_does_not_start_a_daemon_that_was_stopped(shared_rig):
     shared_rig.cli("stop")
     assert shared_rig.dsh.request("GET", f"{PAGES}/state").status_code == 503
+    assert shared_rig.dsh.request("POST", f"{PAGES}/hook").json()["fired"] is False
     shared_rig.cli("start")
     assert shared_rig.dsh.request("GET", f"{PAGES}/state").ok
 

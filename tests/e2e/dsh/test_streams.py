@@ -3,10 +3,8 @@
 import os
 import re
 
-import psutil
-
-from tests.e2e.dsh.steps import settle, wakes, watches
-from tests.support.model import Call
+from tests.e2e.dsh.steps import events, settle, wait_queued, wakes, watches, working_in
+from tests.support.model import Call, Hold
 from tests.support.waiting import until
 
 WAIT_FOR_GO = "until [ -e go ]; do sleep 0.05; done"
@@ -19,12 +17,6 @@ def job_id(result):
 def append(path, text):
     with path.open("a") as file:
         file.write(text)
-
-
-def working_in(folder):
-    """The commands that run there."""
-    processes = psutil.process_iter(["cwd", "name"])
-    return [p for p in processes if p.info["cwd"] == str(folder) and p.info["name"] in ("bash", "sleep")]
 
 
 def test_a_dev_server_is_followed_and_is_a_job(session):
@@ -41,6 +33,7 @@ def test_a_dev_server_is_followed_and_is_a_job(session):
     (session.cwd / "go").touch()
     session.wait_answered("Ready on 3000")
     assert "compiling" not in wakes(session)[0].text
+    assert wakes(session)[0].text.startswith(f"[watch dev · {job}] 1 line:")
 
     listed, output, again = session.calls(
         Call("job_list"), Call("job_output", job_id=job), Call("job_output", job_id=job)
@@ -89,6 +82,35 @@ def test_a_busy_agent_reads_lines_at_its_next_step(session):
     hold.release()
     session.wait_answered("while you work")
     assert len(session.events("turn/start")) == 2
+
+
+def test_a_busy_log_does_not_keep_a_turn_going_unless_the_agent_works(shared_rig, session):
+    session.call("watch", source="file", path="app.log", max_events=0)
+    steps = [Hold(), Hold(), Hold(Call("sentinel_list")), Hold(), Hold(), Hold()]
+    session.on("line 0", *steps)
+    append(session.cwd / "app.log", "line 0\n")
+    for number, step in enumerate(steps, 1):
+        step.wait()
+        append(session.cwd / "app.log", f"line {number}\n")
+        until(lambda: len(events(shared_rig, session, "fired")) > number, "the line to be stored")  # noqa: B023
+        if number not in (3, 5):  # these wait for a tool call, or for the turn's end
+            wait_queued(session, f"line {number}")
+        step.release()
+    session.wait_answered("line 6")
+    starts = [event["seq"] for event in session.events("turn/start")]
+    turns = [sum(start < wake.seq for start in starts) for wake in wakes(session)]
+    assert turns == [2, 2, 2, 2, 2, 3, 3]
+
+
+def test_a_job_says_how_many_lines_its_backlog_dropped(shared_rig, session):
+    shared_rig.daemon.configure(backlogBytes=1024)
+    job = job_id(session.call("watch", source="file", path="app.log"))
+    append(session.cwd / "app.log", "".join(f"line {number:04}\n" for number in range(300)))
+    session.wait_answered("300 lines")
+    trimmed, *lines, _ = session.call("job_output", job_id=job).splitlines()
+    shared_rig.daemon.configure()
+    assert trimmed == f"[backlog trimmed: {300 - len(lines)} older line(s) dropped]"
+    assert lines == [f"line {number:04}" for number in range(300 - len(lines), 300)]
 
 
 def test_streams_work_under_a_preset_without_jobs(shared_rig):
@@ -147,7 +169,7 @@ def test_standing_watches_are_armed_once_and_revive_no_session(shared_rig):
     rig = shared_rig
     rig.daemon.configure(
         autoArm=[
-            {"source": "file", "path": "app.log", "pattern": "ERROR"},
+            {"source": "file", "path": "app.log", "pattern": "ERROR", "label": "{{errors}}"},
             {"source": "file", "path": "."},
             {"source": "command", "command": "sleep 600"},
         ]
@@ -158,6 +180,8 @@ def test_standing_watches_are_armed_once_and_revive_no_session(shared_rig):
     assert "autoArm entry 2 was refused" in rig.daemon.output
     append(session.cwd / "app.log", "ERROR one\n")
     session.wait_answered("ERROR one")
+    prompt = str(rig.model.requests(session.id)[-1].body["system"])
+    assert "for each root session: {{errors}}; .; a command (entry 3)." in prompt
 
     rig.dsh.restart()
     append(session.cwd / "app.log", "ERROR two\n")

@@ -1,11 +1,12 @@
 """The tools as an agent meets them, and the rights that they do not give."""
 
+import json
 import shlex
 import sys
 
 import psutil
 
-from tests.e2e.dsh.steps import settle, watches
+from tests.e2e.dsh.steps import settle, watches, working_in
 from tests.support.model import Call
 from tests.support.waiting import until
 
@@ -36,6 +37,26 @@ def test_a_relative_path_starts_where_the_agent_has_moved_to(shared_rig, session
     session.call("working_directory", cd="sub")
     session.call("sentinel_watch", kind="file", target="done", note="go")
     assert watches(shared_rig, session)[0]["target"] == str(session.cwd / "sub/done")
+
+
+def test_results_have_the_old_fields_in_a_workspace_with_any_name(shared_rig):
+    (cwd := shared_rig.root / "我的 项目").mkdir()
+    session = shared_rig.session(cwd=cwd, preset="ptc")
+    code = """return JSON.stringify([
+        await tools.sentinel_watch({kind: "file", target: " 输出 1.txt ", note: "继续", max_fires: null}),
+        await tools.watch({source: "file", path: "/tmp/none.log", command: "", workdir: "", pattern: ""}),
+        await tools.sentinel_list({}),
+        await tools.sentinel_cancel({id: "watch-9"}),
+    ])"""
+    watch, stream, listed, cancel = json.loads(session.call("run_code", code=code, description="arm"))
+    fields = {"id": "watch-1", "kind": "file", "intervalSeconds": 30, "maxFires": 1, "note": "继续"}
+    fields["target"] = str(cwd / "输出 1.txt")
+    assert fields.items() <= watch.items()
+    assert (fields | {"fireCount": 0, "lastState": "absent"}).items() <= listed["subscriptions"][0].items()
+    assert (stream["source"], stream["description"]) == ("file", "/tmp/none.log")
+    assert "has its own /tmp" in stream["text"]
+    assert f"job_id {stream['job_id']}" in listed["text"]
+    assert (cancel["cancelled"], cancel["id"]) == (False, "watch-9")
 
 
 def test_watches_for_the_same_process_do_not_see_each_other(shared_rig, session):
@@ -132,7 +153,7 @@ def test_a_command_watch_follows_a_change_of_mode(shared_rig, session):
     session.wait_answered("now confined")
 
 
-def test_stop_ends_a_tool_call_that_is_waiting(session):
+def test_stop_ends_a_tool_call_that_is_waiting_and_it_arms_nothing(shared_rig, session):
     before = session.last_seq()
     session.prompt(
         Call(
@@ -142,6 +163,8 @@ def test_stop_ends_a_tool_call_that_is_waiting(session):
     until((session.cwd / "begun").exists, "the first look to begin")
     session.stop()
     assert session.wait_event("turn/end", before)["data"]["reason"]["kind"] == "aborted"
+    until(lambda: not working_in(session.cwd), "the first look to be ended", timeout=8)
+    assert not watches(shared_rig, session)
 
 
 def test_with_a_daemon_that_cannot_start_the_error_says_why_and_dsh_runs_on(shared_rig, session):

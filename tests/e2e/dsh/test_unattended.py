@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import psutil
 
 from tests.e2e.dsh.steps import arm_hook, post, settle, wakes
-from tests.support.model import Call, Say
+from tests.support.model import Call, Fail, Say
 from tests.support.processes import end
 from tests.support.waiting import until
 
@@ -49,6 +49,14 @@ def running(rig, command, cwd):
         process.wait()
 
 
+def bare_profile(rig):
+    profile = rig.dsh.home / "profiles" / "guard"
+    profile.mkdir()
+    manifest = {"name": "guard", "private": True, "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base"]}}}
+    (profile / "package.json").write_text(json.dumps(manifest))
+    return profile
+
+
 def private_hosts(rig):
     processes = psutil.process_iter(["ppid", "cmdline"], ad_value=())
     return [p for p in processes if p.info["ppid"] == rig.daemon.pid and "--no-open" in p.info["cmdline"]]
@@ -82,12 +90,28 @@ def test_an_agent_keeps_its_session_and_cursors_across_a_restart_and_asks_nobody
     assert len(rig.daemon.client().list()) == 1
 
 
+def test_a_brief_is_sent_again_if_it_failed_or_has_changed(rig):
+    agent = [*rig.daemon.command, "agent", "--json", "--profile", bare_profile(rig.install()).name]
+    cwd = rig.dsh.new_workspace()
+    for brief, step, said in (
+        ("Brief one", Fail(401, "wrong key"), "[error] wrong key"),
+        ("Brief one", Say("at work"), "at work"),
+        ("Brief two", Say("changed"), "changed"),
+        ("Brief one", Say("改回\n来了"), "改回\n来了"),
+    ):
+        command = [*agent, "--brief", rig.model.script(brief, step)]
+        with subprocess.Popen(
+            command, env=rig.dsh.env, cwd=cwd, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
+            try:
+                up, entry = (json.loads(process.stdout.readline()) for _ in range(2))
+            finally:
+                end(process.pid)
+        assert (up["text"], entry["text"]) == (f"up — session {up['sessionId']}", said)
+
+
 def test_a_profile_whose_row_has_a_brief_is_an_agent(rig):
-    rig.install()
-    profile = rig.dsh.home / "profiles" / "guard"
-    profile.mkdir()
-    manifest = {"name": "guard", "private": True, "dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base"]}}}
-    (profile / "package.json").write_text(json.dumps(manifest))
+    profile = bare_profile(rig.install())
     config = {
         "brief": rig.model.script("Guard it", Say("On guard")),
         "autoArm": [{"source": "file", "path": "log"}],

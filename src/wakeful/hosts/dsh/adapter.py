@@ -37,7 +37,7 @@ class Dsh:
         self.survey = Survey(self)
         self.jobs = Jobs(self)
         self._private = PrivateHosts(self)
-        engine.config.on_change(engine.poke)  # `resumeWhenClosed` changes presence
+        engine.config.on_change(self._reconfigure)
         self._lifetimes = Lifetimes(
             engine, lambda token: any(p.link.process == token for p in self.processes), self.hub.read_logbooks
         )
@@ -45,6 +45,11 @@ class Dsh:
             {"pid": p.link.pid, "home": p.home, "profile": p.hello.profile, "url": p.url or None}
             for p in self.processes
         ]
+
+    def _reconfigure(self) -> None:
+        self.engine.poke()  # `resumeWhenClosed` changes presence
+        for process in self.processes:
+            standing.explain(process)
 
     def _meet(self, link: Link, hello: dict[str, Any]) -> Process:
         return Process(self, link, msgspec.convert(hello, wire.Hello))
@@ -60,6 +65,7 @@ class Dsh:
     def join(self, process: Process) -> None:
         self.processes.append(process)
         self.homes.note(process)
+        standing.explain(process)
         if process.is_private:
             self.engine.spawn(self._private.supervise(process, process.only))
         else:
@@ -97,7 +103,9 @@ class Dsh:
         if (home and session.id in home.archived) or session.id in self._private.keyless:
             return "held"
         if holder := self.holder(session.id):
-            return "idle" if holder.loaded[session.id] == "idle" else "busy"
+            if holder.loaded[session.id] != "idle":
+                return "busy"
+            return "held" if holder.one_shot else "idle"  # it would start a turn, and exit in the middle
         return "dormant" if self.taker(session) or self._private.may_start(session) else "closed"
 
     async def offer(self, session: Session, wake: Wake) -> Outcome:

@@ -32,6 +32,8 @@ NOT_FOR_SUBAGENTS = (
     "A subagent cannot use watches: it ends with its task, so nothing could wake it. "
     "Tell the agent that started you what to watch."
 )
+ONE_SHOT = "This run of dsh ends with your turn, so a wake after that comes when dsh web next runs."
+ENDS_WITH_RUN = "The command ends with this run too: wait for it with job_output, or arm it with detach."
 NOBODY = "Nobody is there to answer: this session runs unattended. Decide yourself, or say what you need."
 
 
@@ -49,6 +51,7 @@ class Process:
         self.home = os.path.realpath(os.path.join(hello.cwd, os.path.expanduser(hello.home)))
         self.profile = profile_key(self.home, hello.profile)
         self.revives = False  # it can load any session of its home
+        self.one_shot = False  # it exits when its agent first goes idle
         self.url = ""
         self.archived: frozenset[str] = frozenset()
         self.loaded: dict[str, str] = {}  # session id: "idle" or "running"
@@ -57,6 +60,7 @@ class Process:
         self.only = hello.role.session  # the one session that it may revive, if Wakeful started it
         self.arming: dict[str, asyncio.Task[None]] = {}  # by session, while `autoArm` is applied
         self._resident: Resident | None = None
+        self._calls: dict[str, asyncio.Task[Any]] = {}
 
     @property
     def settings(self) -> Settings:
@@ -75,6 +79,7 @@ class Process:
     def update(self, state: State) -> None:
         revived = self.revives
         self.revives = bool(state.get("revives", self.revives))
+        self.one_shot = bool(state.get("oneShot", self.one_shot))
         self.url = state.get("url", self.url)
         self.archived = frozenset(state.get("archived", self.archived))
         for session_id, facts in _under("facts:", state).items():
@@ -107,6 +112,9 @@ class Process:
         if isinstance(news, wire.Killed):
             if watch := engine.watches.get(news.session, news.watch):
                 engine.watches.end(watch)
+        elif isinstance(news, wire.Aborted):
+            if task := self._calls.get(news.call):
+                task.cancel()
         elif not isinstance(news, wire.Ended) or not news.subagent:
             engine.hear(news.session, news.activity())
         elif self.settings.notify_subagents:
@@ -131,10 +139,20 @@ class Process:
                 remarks.append(
                     f"It is not a job ({refusal}), so use sentinel_list and sentinel_cancel on it."
                 )
+            if self.one_shot and watch.spec.kind == "output" and not watch.spec.detach:
+                remarks.append(ENDS_WITH_RUN)
 
-        result = await self._engine.call_tool(
-            call.session, call.name, call.args, call.call, standing=call.standing, on_stream=make_job
+        task = self._calls[call.call] = asyncio.create_task(
+            self._engine.call_tool(
+                call.session, call.name, call.args, call.call, standing=call.standing, on_stream=make_job
+            )
         )
+        try:
+            result = await task
+        finally:
+            self._calls.pop(call.call, None)
+        if self.one_shot and call.name in ("watch", "sentinel_watch"):
+            remarks.insert(0, ONE_SHOT)
         return result.data | {"text": "\n".join([result.text, *remarks])}
 
     async def wait_armed(self, session_id: str) -> None:

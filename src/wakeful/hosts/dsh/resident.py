@@ -1,10 +1,12 @@
 """The long-lived agent of `wakeful agent`, or of a profile whose row has a `brief`."""
 
+import json
 import uuid
 from typing import TYPE_CHECKING
 
 from wakeful.core.hosting import Wake
 from wakeful.core.quoting import iso
+from wakeful.core.session import Session
 from wakeful.core.terminal import clean
 from wakeful.engine.engine import Engine
 from wakeful.hosts.dsh import wire
@@ -37,13 +39,14 @@ class Resident:
             if self.session_id in process.archived:
                 raise RelayError("it is archived; restore it in dsh web")
             session = self._engine.sessions.meet(self.session_id, resident=True)
-            if session.extra.get("upIn") != link.process:
+            if is_start := session.extra.get("upIn") != link.process:
                 self._engine.sessions.meet(session.id, extra=session.extra | {"upIn": link.process})
                 self._write(f"up — session {session.id}")
             await process.wait_armed(session.id)
-            brief = Wake(_id_of(session.id, self._brief), self._brief, "")
-            answer = await link.ask("offer", wire.Answer, session=session.id, wake=brief, typed=True)
-            if answer.outcome not in ("shown", "dropped", "deleted"):
+            answer = await self._send_brief(session, anew=session.extra.get("brief") != _id_of(self._brief))
+            if answer.outcome == "unanswered" and is_start:  # as after a start with a wrong key
+                answer = await self._send_brief(session, anew=True)
+            if answer.outcome not in ("shown", "unanswered", "dropped", "deleted"):
                 raise RelayError(answer.detail or answer.outcome)
         except RelayError as error:
             # A `dsh web` that the person also works in goes on without its agent.
@@ -61,10 +64,23 @@ class Resident:
             self._write(self._said)
             self._said = ""
 
+    async def _send_brief(self, session: Session, *, anew: bool) -> wire.Answer:
+        """Each message's id follows from the last, so one that is sent again after a crash shows once."""
+        if anew:
+            message = _id_of(session.extra.get("briefMessage", session.id), self._brief)
+            facts = {"brief": _id_of(self._brief), "briefMessage": message}
+            self._engine.sessions.meet(session.id, extra=session.extra | facts)
+        brief = Wake(session.extra["briefMessage"], self._brief, "")
+        return await self._process.link.ask("offer", wire.Answer, session=session.id, wake=brief, typed=True)
+
     def _write(self, text: str) -> None:
-        if self._process.settings.journal:
-            entry = "\n  ".join(clean(text).strip().splitlines())
-            self._process.link.tell("print", text=f"{iso(self._engine.clock.now())} {entry}\n")
+        process, time, text = self._process, iso(self._engine.clock.now()), clean(text).strip()
+        if process.hello.role.json:
+            entry = json.dumps({"time": time, "sessionId": self.session_id, "text": text}, ensure_ascii=False)
+        else:
+            entry = "\n  ".join(f"{time} {text}".splitlines())
+        if process.settings.journal:
+            process.link.tell("print", text=f"{entry}\n")
 
 
 def _id_of(*parts: str) -> str:

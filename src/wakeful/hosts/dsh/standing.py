@@ -5,11 +5,26 @@ import logging
 
 import msgspec
 
+from wakeful.core.quoting import one_line
 from wakeful.engine.engine import Engine
 from wakeful.hosts.dsh.process import Process
 from wakeful.hosts.link import RelayError
 
 log = logging.getLogger(__name__)
+
+EXPLANATION = (
+    "The settings arm these watches for each root session: {names}. Their lines come to you as messages, so "
+    "do not arm them again or poll them. sentinel_list shows them."
+)
+
+
+def explain(process: Process) -> None:
+    """An agent that is not told of them arms its own. A command's arguments may be secret, and stay out."""
+    names = [
+        one_line(str(entry.get("label") or entry.get("path") or f"a command (entry {number})"), 200)
+        for number, entry in enumerate(process.settings.auto_arm, 1)
+    ]
+    process.link.tell("explain", text=EXPLANATION.format(names="; ".join(names)) if names else "")
 
 
 async def arm(engine: Engine, process: Process, session_id: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal, cast, get_args
 from msgspec import Struct
 
 from wakeful.core import session
-from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
+from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry, Withdrawn
 
 
 class Role(Struct):
@@ -13,6 +13,7 @@ class Role(Struct):
 
     session: str = ""  # to run one session's wakes
     brief: str = ""  # to be a long-lived agent
+    json: bool = False  # with a journal of JSON lines
 
 
 class Hello(Struct):
@@ -62,6 +63,7 @@ _OUTCOMES: dict[str, Outcome] = {
     "shown": Confirmed(),
     "deleted": Confirmed(shown=False),
     "needless": Confirmed(shown=False),
+    "rested": Withdrawn(),  # the turn that it was to join has ended, so the wake budget applies
     "dropped": Retry("it left dsh's queue without reaching the conversation"),
     "archived": Retry("the session is archived"),
     "no-workspace": Retry("the session's workspace folder is gone"),
@@ -143,4 +145,10 @@ class Killed(Event):
     watch: str
 
 
-AnyEvent = Spoke | Started | Ended | Idle | Asked | Settled | Answered | Killed
+class Aborted(Event):
+    """The user stopped a tool call, so the agent was told that it failed."""
+
+    call: str
+
+
+AnyEvent = Spoke | Started | Ended | Idle | Asked | Settled | Answered | Killed | Aborted

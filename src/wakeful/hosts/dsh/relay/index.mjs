@@ -46,9 +46,10 @@ export async function apply(ctx, config) {
   const unattended = new Unattended(ctx, role);
   link.handlers = {
     find: (params) => sessions.find(params),
-    offer: (params) => wakes.offer(params),
+    offer: (params, signal) => wakes.offer(params, signal),
     recall: (params) => wakes.recall(params),
     arm: (params, signal) => tools.arm(params, signal),
+    explain: (params) => tools.explain(params),
     jobs: (params) => jobs.sync(params),
     reside: (params) => unattended.reside(params),
     hasKey: (params) => unattended.hasKey(params),

@@ -1,6 +1,7 @@
 // Each stream is also a dsh job, so that job_list, job_output and job_kill work on it.
 
 const MOST_JOBS = 8; // dsh allows a session ten, and its own commands need some
+const FRAME_BYTES = 400; // for the lines round a full backlog: what was trimmed, and the status
 const QUIET_MS = 1000;
 const TEARDOWN = ["owner disposed", "jobs service disposed"];
 
@@ -74,7 +75,7 @@ export class Jobs {
       kind: old ? "watch-job" : "watch",
       label,
       owner: job.owner,
-      outputLimitBytes: limit,
+      outputLimitBytes: limit + FRAME_BYTES,
       run(handle) {
         job.append = handle?.append ?? ((text) => (job.unread = (job.unread + text).slice(-limit)));
         return { done, cancel, readOutput };

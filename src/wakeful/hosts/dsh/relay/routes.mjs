@@ -12,18 +12,26 @@ const NOT_PASSED = ["connection", "keep-alive", "transfer-encoding", "upgrade", 
 const passed = (headers) =>
   Object.fromEntries(Object.entries(headers).filter(([name]) => !NOT_PASSED.includes(name)));
 
-function refuse(response, status, error) {
-  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
-}
+const REFUSALS = {
+  [HOOK]: (reason) => ({ fired: false, reason }),
+  [`${PAGES}/cancel`]: (reason) => ({ cancelled: false, reason }),
+  [SETTINGS]: (message, status) => ({
+    error: { code: status < 500 ? "invalid_request" : "internal_error", message },
+  }),
+};
 
 export function forwardRoutes(ctx, link) {
   ctx.inject(["webServer", "connection"], (web) => {
     async function handler(request, response) {
       // The request goes on with our authority, so its path must not be able to name another route.
       const { pathname, search } = new URL(request.url, "http://dsh");
-      if (!OURS.test(pathname)) return refuse(response, 404, "not found");
+      const refuse = (status, error) => {
+        const body = REFUSALS[pathname]?.(error, status) ?? { error };
+        response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+      };
+      if (!OURS.test(pathname)) return refuse(404, "not found");
       const refusal = pathname === HOOK ? undefined : web.connection.requestRejection(request);
-      if (refusal) return refuse(response, refusal, refusal === 401 ? "log in to dsh first" : "forbidden");
+      if (refusal) return refuse(refusal, refusal === 401 ? "log in to dsh first" : "forbidden");
 
       const left = new AbortController();
       response.on("close", () => response.writableFinished || left.abort());
@@ -35,7 +43,7 @@ export function forwardRoutes(ctx, link) {
         response.writeHead(answer.statusCode, passed(answer.headers)).flushHeaders();
         await pipeline(answer, response);
       } catch {
-        if (!response.headersSent) refuse(response, 503, "the Wakeful daemon is not running");
+        if (!response.headersSent) refuse(503, "the Wakeful daemon is not running");
       }
     }
 

@@ -28,6 +28,7 @@ export class Sessions {
       if (type === "session/title") link.tell(this.refresh(agent));
     });
 
+    ctx.inject(["headlessStartup"], () => link.set("oneShot", true));
     ctx.inject(["sessionController", "workspaceRegistry"], (web) => {
       const readArchive = () => link.set("archived", [...web.workspaceRegistry.archivedSessionIds]);
       listen(web, "domain/changed", () => void setImmediate(readArchive));

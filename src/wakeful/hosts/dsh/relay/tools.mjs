@@ -4,17 +4,29 @@ import { randomUUID } from "node:crypto";
 
 import { isSubagent, textOf, warn } from "./host.mjs";
 
+const PROMPT_ORDER = 1650; // just after what dsh says of jobs
+
 export class Tools {
   #ctx;
   #link;
   #sessions;
   #standing = new Set(); // the ids of calls that the settings make, not the model
+  #explanation = "";
 
   constructor(ctx, link, sessions, tools) {
     this.#ctx = ctx;
     this.#link = link;
     this.#sessions = sessions;
     for (const tool of tools) this.#register(tool);
+    ctx.inject(["systemPrompt"], ({ systemPrompt }) => {
+      const text = () => this.#explanation;
+      systemPrompt.section({ name: "tool:wakeful:standing", order: PROMPT_ORDER, interpolate: false, text });
+    });
+  }
+
+  /** Set what the system prompt says of standing watches. */
+  explain({ text }) {
+    this.#explanation = text;
   }
 
   /** Call `watch` for a session as its model would, so that dsh's guards apply. Gives the stream's id. */
@@ -57,6 +69,11 @@ export class Tools {
     if (!subagent) await this.#sessions.refresh(agent);
     // Some models number their calls from zero in every turn.
     const call = standing ? callId : `${callId}:${randomUUID()}`;
-    return this.#link.call("tool", { session: agent.id, subagent, standing, name, args, call }, signal);
+    try {
+      return await this.#link.call("tool", { session: agent.id, subagent, standing, name, args, call }, signal);
+    } catch (error) {
+      if (signal?.aborted && !standing) this.#link.tell({ type: "aborted", session: agent.id, call });
+      throw error;
+    }
   }
 }

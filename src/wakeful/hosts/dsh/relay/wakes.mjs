@@ -3,12 +3,14 @@
 // dsh takes the same id twice, and can lose a message between its queue and the conversation. So we look
 // for the id before sending, and answer only when the log on disk has it, or when it is certain not to come.
 
+import { EventEmitter, once } from "node:events";
 import { existsSync } from "node:fs";
 import { setImmediate as nextTick } from "node:timers/promises";
 
 import { listen, SOURCE } from "./host.mjs";
 
 const ACTIVE = 2; // the state of dsh's root fiber until it shuts down
+const SPARE_STEPS = 2; // how often in a row lines may add a step to a turn that calls no tool
 
 const queued = ({ inbox }, id) => [...inbox.nextTurn, ...inbox.nextStep].some((message) => message.id === id);
 const isAnswer = ({ type, data }) => type === "assistant/message" && !data.interrupted;
@@ -29,6 +31,8 @@ export class Wakes {
   #sent = new Map(); // by id, the wakes on their way; they outlast a daemon that restarts
   #deleted = new Set();
   #unanswered = new Set(); // session ids
+  #joined = new WeakMap(); // by session, the wakes that have joined its turn since its last tool call
+  #progress = new EventEmitter(); // by session id: a tool is called, a turn starts, or the agent rests
 
   constructor(ctx, link) {
     this.#ctx = ctx;
@@ -41,19 +45,26 @@ export class Wakes {
   }
 
   /** `typed` is for words that are the person's own. */
-  async offer({ session, wake, typed }) {
+  async offer({ session, wake, typed }, signal) {
     if (this.#archived(session)) return { outcome: "archived" };
     const { agent, ...failure } = await this.#agent(session);
     if (!agent) return failure;
-    if (typed && lookUp(agent, wake.id)) return { outcome: "shown" };
+    const said = typed && lookUp(agent, wake.id);
+    if (said) return { outcome: said.answered ? "shown" : "unanswered" };
     const known = this.#known(agent, wake.id);
     if (known) return known;
     if (wake.nudges && lookUp(agent, wake.nudges)?.answered) return { outcome: "needless" };
     if (agent.session.header.cwd && !existsSync(agent.session.header.cwd)) return { outcome: "no-workspace" };
 
+    // dsh ends no turn while a message waits to join it, so a busy log could keep the model going for ever.
+    if (agent.status !== "idle" && wake.joins && this.#joined.get(agent.session) >= SPARE_STEPS) {
+      await once(this.#progress, session, { signal });
+      if (this.#joined.has(agent.session)) return { outcome: "rested" };
+    }
+
     // One that a stop or a crash left in the queue runs only if it is sent again.
     if (agent.status === "idle") agent.inbox.remove(wake.id);
-    const sent = { agent, ...Promise.withResolvers() };
+    const sent = { agent, joins: wake.joins && agent.status !== "idle", ...Promise.withResolvers() };
     this.#sent.set(wake.id, sent);
     if (queued(agent, wake.id)) return sent.promise;
     try {
@@ -118,7 +129,11 @@ export class Wakes {
   #read(session, event) {
     if (event.type === "user/message" && this.#sent.has(event.data.id)) {
       this.#unanswered.add(session.id);
+      if (this.#sent.get(event.data.id).joins) this.#joined.set(session, (this.#joined.get(session) ?? 0) + 1);
       this.#settle(event.data.id, this.#confirm(session));
+    } else if (event.type === "tool/call" || event.type === "turn/start") {
+      this.#joined.delete(session);
+      this.#progress.emit(session.id);
     } else if ((isAnswer(event) || isStop(event)) && this.#unanswered.delete(session.id)) {
       this.#link.tell({ type: "answered", session: session.id, stopped: isStop(event) });
     }
@@ -144,6 +159,7 @@ export class Wakes {
   }
 
   async #rested(agent) {
+    this.#progress.emit(agent.id);
     const waiting = [...this.#sent].filter(([, sent]) => sent.agent === agent);
     if (!waiting.length) return;
     await nextTick();
