@@ -7,7 +7,7 @@ from wakeful.core.spec import Spec
 from wakeful.nodes.allowance import AllowedSensors, check, read_allows
 from wakeful.sensors.sources.opening import Guard, Refused, open_file
 
-HOSTS = read_allows(["Port, HTTP"], [], ["DB.test:5432", "api.test", "127.0.0.1:80"])
+HOSTS = read_allows(["Port, HTTP"], [], ["DB.test:5432", "api.test", "127.0.0.1:80", "8080"])
 
 
 @pytest.mark.parametrize(
@@ -15,6 +15,7 @@ HOSTS = read_allows(["Port, HTTP"], [], ["DB.test:5432", "api.test", "127.0.0.1:
     [
         ("port", "db.test:5432"),
         ("port", "80"),
+        ("port", "localhost:8080"),
         ("http", "https://API.test:8443/x"),
         ("http", "http://[::1]/"),
     ],
@@ -51,6 +52,7 @@ def test_with_no_options_nothing_is_allowed(kind):
     [
         ((["command"], [], []), "--allow: .*never runs commands"),
         (([], ["/no/such/folder"], []), "--path: "),
+        (([], [""], []), "--path: "),
         (([], [], ["http://api.test"]), "--host: "),
     ],
 )

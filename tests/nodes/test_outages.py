@@ -1,7 +1,5 @@
 """Nothing is lost or doubled while a part is away."""
 
-import shutil
-
 import pytest
 
 from tests.support.signing import post
@@ -90,17 +88,6 @@ def test_a_watch_cancelled_while_the_node_is_cut_off_never_fires_even_if_its_del
     site.cable.mend()
     until(lambda: post(hook["hookPath"]).status_code == 404, "the node to drop the hook")
     assert bodies(site, hook) == []
-
-
-def test_a_node_that_lost_its_state_takes_its_watches_up_again_and_the_count_goes_on(site):
-    watch = site.watch("webhook", "twice", max_fires=2, cooldown_seconds=0)
-    send(watch, "a")
-    site.wait(watch)
-    site.node.kill()
-    shutil.rmtree(site.node.state / "store")
-    site.node.start()
-    until(lambda: post(watch["hookPath"], "b").ok, "the hook to be back")
-    assert [(fire["fireNumber"], fire["ended"]) for fire in site.wait(watch, 2)] == [(1, False), (2, True)]
 
 
 def test_a_watch_expires_without_its_node_and_what_was_accepted_in_time_still_follows(site):

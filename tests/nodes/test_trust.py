@@ -91,8 +91,8 @@ def test_a_second_daemon_is_refused(site, tmp_path_factory):
 
 def test_a_node_beside_the_daemon_has_its_own_state_and_reads_none(site):
     with site.add_node("near", beside=site.daemon) as near:
-        near.nats, near.allows = [], ["--allow", "file", "--path", site.root]
-        near.start()
+        near.nats, near.allows = [], ["--allow", "file,port", "--path", site.root]
+        near.start().wait_for("Without --host, it refuses every port watch")
         site.wait_online("near")
         assert site.watch("file", near.folder, "near", until="up")["fireCount"] == 1
         with pytest.raises(WakefulError, match="state folder"):

@@ -108,6 +108,10 @@ class Cable:
     def swallow(self, *directions):
         self._swallowing = set(directions or ("up", "down"))
 
+    def turn_away(self):
+        """Take no new connection, and leave the old ones."""
+        self._open = False
+
     def cut(self):
         with self._lock:
             self._open = False

@@ -42,8 +42,13 @@ def node(
 
     try:
         allows = read_allows(kinds, paths, hosts)
-        allowed = ", ".join(allows.kinds) or "nothing; see --allow"
-        serve(context.obj, name, url, allows, lambda: click.echo(f"The node {name} allows {allowed}"))
+        greeting = [f"The node {name} allows {', '.join(allows.kinds) or 'nothing; see --allow'}"]
+        for option, given, needy in (("--path", paths, ("file", "log")), ("--host", hosts, ("port", "http"))):
+            if not given and (useless := [kind for kind in needy if kind in allows.kinds]):
+                greeting.append(f"Without {option}, it refuses every {' and '.join(useless)} watch")
+        if url and "@" in url:
+            greeting.append("Other users can read the login in --nats with ps. Move it to config.yaml")
+        serve(context.obj, name, url, allows, lambda: click.echo("\n".join(greeting)))
     except BadInput as error:
         raise click.UsageError(str(error)) from None
 

@@ -69,6 +69,11 @@ class RemoteWatch(Watch):
         spec, progress, now = self.spec, self.progress, self.engine.clock.now()
         if (summary := self._summary(told)) is None:
             return
+        if told.cause == "fired" and progress.holds:
+            progress.holds = False
+            if not told.before:  # from the first look after `start_over`
+                self.save()
+                return
         lines = told.lines and self._bounded(told.lines)
         if told.cause == "lines" and lines:
             batch = Batch(lines, backlog or lines.text)
@@ -95,6 +100,16 @@ class RemoteWatch(Watch):
 
     def node_is_back(self) -> None:
         self._see_again()
+        self.engine.watches.note_state(self, first=False)
+
+    def start_over(self, *, looked: bool) -> None:
+        """Its node has armed it anew. What the first look finds may be what has already fired."""
+        self.progress.holds = looked and self.progress.fires > 0
+        reason = (
+            f"the node {self.spec.node} lost its state. The watch goes on from now, and what happened "
+            "meanwhile may have been missed" + (f". Now: {self.state}" if self.state else "")
+        )
+        self.fire("blind", say(self.settings.locale, "cannot_look"), after=reason)
 
     def lapse(self, reason: str) -> None:
         self.problem = reason

@@ -1,7 +1,7 @@
 """What a node's operator allows. Every probe of a node starts here, also after a restart."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import cast
 
@@ -20,8 +20,10 @@ from wakeful.sensors.sources.opening import Guard, Refused
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-def read_allows(kinds: Iterable[str], paths: Iterable[str], hosts: Iterable[str]) -> wire.Allows:
+def read_allows(kinds: Iterable[str], paths: Sequence[str], hosts: Iterable[str]) -> wire.Allows:
     """From the command line. Kinds and hosts may be lists with commas."""
+    if "" in paths:  # an unset variable, which would stand for the current folder
+        raise BadInput("--path: takes a folder; got nothing")
     allows = wire.Allows(
         _words(kinds), tuple(os.path.realpath(os.path.expanduser(path)) for path in paths), _words(hosts)
     )
@@ -121,11 +123,11 @@ def _endpoint(spec: Spec) -> tuple[str, int | None]:
 
 
 def _host_and_port(text: str) -> tuple[str, int | None]:
-    bare = text.endswith("]") or ":" not in text
+    bare = text.endswith("]") or not (":" in text or text.isdecimal())
     try:
         host, port = targets.parse_port(f"{text}:1" if bare else text)
     except BadInput:
-        raise BadInput(f"--host: takes HOST, HOST:PORT or [::1]; got {text[:80]!r}") from None
+        raise BadInput(f"--host: takes HOST, HOST:PORT, PORT or [::1]; got {text[:80]!r}") from None
     return _canonical(host), None if bare else port
 
 

@@ -56,6 +56,12 @@ class Courier:
     async def take(self, receipt: wire.Receipt) -> None:
         if receipt.epoch != self.epoch:
             return
+        if receipt.received > self.sent + 1:
+            # The state folder has gone back in time, so the daemon takes these numbers for repeats.
+            self.epoch = secrets.token_hex(12)
+            self._store.put("epoch", self.epoch)
+            self._on_sent()
+            return
         if (received := min(receipt.received, self.sent)) > self.received:
             for number in range(self.received + 1, received + 1):
                 self._store.put(f"copy:{number}", None)
@@ -103,7 +109,7 @@ class Courier:
     async def _publish(self, body: bytes, again: str) -> None:
         if (client := self._client) is None:
             raise ConnectionResetError
-        parcel = replace(_decode_parcel(body), floor=self.received)
+        parcel = replace(_decode_parcel(body), epoch=self.epoch, floor=self.received)
         if len(body) > (room := client.max_payload - ENVELOPE_BYTES) and len(parcel.reports) == 1:
             parcel.reports = [msgspec.Raw(fit(bytes(parcel.reports[0]), room))]
         headers = {"Nats-Msg-Id": f"{self.epoch}-{parcel.number}{again}"}

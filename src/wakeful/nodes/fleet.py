@@ -61,7 +61,7 @@ class Fleet:
         return self._away_seconds / 6
 
     def views(self) -> list[dict[str, Any]]:
-        return [self.members[name].view() for name in sorted(self.members)]
+        return [self.members[name].view(linked=self._hub is not None) for name in sorted(self.members)]
 
     def problems(self) -> list[str]:
         problems = [self._link.problem] if self._link and self._link.problem else []
@@ -198,8 +198,9 @@ class Fleet:
 
     async def _find(self, name: str) -> Member:
         """A node that answers now."""
-        await self.reach()
-        known = self.members.get(wire.check_name(name, "node"))
+        wire.check_name(name, "node")
+        await self._replace_silent_link()
+        known = self.members.get(name)
         hellos = known.hellos if known else 0
         for _ in range(CALLS if known else CALLS_TO_A_STRANGER):
             await (await self.reach()).call(name)
@@ -215,19 +216,29 @@ class Fleet:
         others = f"the nodes are {', '.join(sorted(self.members)[:20])}" if self.members else "there are none"
         raise BadInput(f"node: unknown node {name}; {others}")
 
+    async def _replace_silent_link(self) -> None:
+        """After a suspend or a change of network, a connection is dead long before it says so."""
+        hub = await self.reach()
+        if not await hub.answers() and self._link and self._hub is hub:
+            self._tried.clear()
+            self._link.drop()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._tried.wait(), CONNECT_SECONDS)
+
     async def _answer(self, member: Member, watch: RemoteWatch) -> str | None:
         """Why the node will not keep the watch, or None once it does."""
         unanswered, loop = self.intake.unanswered, asyncio.get_running_loop()
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(ANSWER_SECONDS) as patience:
-                while watch in unanswered and unanswered[watch] is None:
+                while watch in unanswered and unanswered[watch] is None and not member.refusal:
                     waiting = len(unanswered)
                     await _news(member)
                     if len(unanswered) < waiting:
                         patience.reschedule(loop.time() + ANSWER_SECONDS)
         if watch not in unanswered:
             return None
-        return unanswered[watch] or f"node: {member.name} did not take the watch in {ANSWER_SECONDS} s"
+        why = member.refusal or f"it did not take the watch in {ANSWER_SECONDS} s; its log may say why"
+        return unanswered[watch] or f"node {member.name}: {why}"
 
     async def _expire_overdue(self) -> None:
         """A node tells of expiry itself, after its fires. Speak for it only once the stream has nothing."""

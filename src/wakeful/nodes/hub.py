@@ -10,13 +10,13 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.errors import NoRespondersError
 from nats.js import api
-from nats.js.errors import NotFoundError, ServiceUnavailableError
+from nats.js.errors import APIError, NotFoundError, ServiceUnavailableError
 from nats.js.kv import KeyValue
 
 from wakeful.core.errors import WakefulError
 from wakeful.engine.engine import Engine
 from wakeful.nodes import orders, wire
-from wakeful.nodes.link import guarded
+from wakeful.nodes.link import describe, guarded
 from wakeful.nodes.member import Member
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ CONSUMER = "daemon"
 IN_FLIGHT = 100  # parcels, and writes to one bucket
 SWEEP_AFTER = 1000  # deletions, whose markers would fill a bucket
 CATCH_UP_SECONDS = 60
+PONG_SECONDS = 2
 
 
 class Hub:
@@ -60,6 +61,12 @@ class Hub:
     async def call(self, node: str) -> None:
         with contextlib.suppress(Exception):  # the link notices for itself
             await self._client.publish(wire.subject(node, "call"))
+
+    async def answers(self) -> bool:
+        with contextlib.suppress(Exception):
+            await self._client.flush(PONG_SECONDS)
+            return True
+        return False
 
     async def drain(self) -> None:
         """Returns once all that is in the stream now has been taken."""
@@ -168,8 +175,21 @@ class Hub:
             self._tasks.create_task(self._keep_bucket(member))
 
     async def _keep_bucket(self, member: Member) -> None:
+        """A server that has no room for one node's bucket still serves the others."""
+        while True:
+            try:
+                await self._write_bucket(member)
+            except APIError as error:
+                member.refusal = f"NATS refuses its bucket: {error.description or describe(error)}"
+                member.news.set()
+            await asyncio.sleep(self._fleet.hello_seconds)
+
+    async def _write_bucket(self, member: Member) -> None:
         async with self._listing:
             bucket, deletions = await self._open_bucket(member)
+        member.refusal = ""
+        # Also for an old bucket: the daemon that made it may have died before it could say so.
+        await self._client.publish(wire.subject(member.name, "bucket"))
         while True:
             member.to_write.clear()
             while member.unwritten:
@@ -197,7 +217,6 @@ class Hub:
             bucket = await self._js.key_value(name)
         except NotFoundError:
             bucket = await self._js.create_key_value(bucket=name)
-            await self._client.publish(wire.subject(member.name, "bucket"))
         else:
             entries: Any = await bucket.watchall(meta_only=True, inactive_threshold=10)
             while entry := await entries.updates(CATCH_UP_SECONDS):

@@ -71,6 +71,8 @@ class Intake:
                 watch.first = report.seen or (Blind(report.problem[:2000]) if report.problem else following)
             self.unanswered.pop(watch, None)
             watch.show(report.state, report.problem)
+            if watch.id:  # a node says this once, unless it has forgotten the watch
+                watch.start_over(looked=report.seen is not None)
         elif isinstance(report, wire.Declined):
             reason = f"node {watch.spec.node}: {one_line(report.reason, 1000)}"
             if watch.id:

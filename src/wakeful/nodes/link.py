@@ -13,6 +13,8 @@ import ssl
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import TYPE_CHECKING, Any, TypeVar
 
+import aiohttp
+
 from wakeful.core.errors import StoreFailed, WakefulError
 from wakeful.core.settings import Nats
 from wakeful.nodes import wire
@@ -46,6 +48,11 @@ class Link:
 
     def hurry(self) -> None:
         self._hurry.set()
+
+    def drop(self) -> None:
+        """Give up a connection that has gone silent, without waiting for the pings to fail."""
+        if not self._lost.done():
+            self._lost.set_result(describe(TimeoutError()))
 
     async def unless_lost(self, work: Coroutine[Any, Any, T]) -> T:
         """A request on a dead connection would wait out its time limit."""
@@ -104,6 +111,7 @@ class Link:
             tls=await asyncio.to_thread(_tls, settings),
             inbox_prefix=self._inbox,
             allow_reconnect=False,
+            no_echo=True,  # so that a node can ask for another of its name
             connect_timeout=CONNECT_SECONDS,
             ping_interval=PING_SECONDS,
             error_cb=on_error,
@@ -139,6 +147,10 @@ def describe(error: BaseException) -> str:
         return NO_LIBRARY
     if isinstance(error, ssl.SSLError):
         return f"TLS failed: {getattr(error, 'verify_message', error.reason)}"
+    if isinstance(error, aiohttp.ClientResponseError):  # these two quote the URL
+        return f"it answered HTTP {error.status}, and opened no WebSocket"
+    if isinstance(error, aiohttp.InvalidURL):
+        return "the URL is not valid"
     if isinstance(error, TimeoutError):
         return "it does not answer"
     if isinstance(error, OSError):

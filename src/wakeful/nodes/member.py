@@ -30,7 +30,8 @@ class Member:
         self.record = record
         self.watches: dict[str, RemoteWatch] = {}  # by token, also those not yet admitted
         self.online = False
-        self.problems: tuple[str, ...] = ()
+        self.refusal = ""  # why its orders cannot be written
+        self._reported: tuple[str, ...] = ()
         self.hellos = 0
         self.news = asyncio.Event()  # of any word from it
         self.unwritten: set[str] = set()  # tokens whose key in the bucket is out of date
@@ -38,10 +39,14 @@ class Member:
         self._away = True  # its watches may have told so
         self._timer: asyncio.TimerHandle | None = None
 
-    def view(self) -> dict[str, Any]:
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return (self.refusal, *self._reported) if self.refusal else self._reported
+
+    def view(self, *, linked: bool) -> dict[str, Any]:
         return {
             "name": self.name,
-            "online": self.online,
+            "online": self.online and linked,
             "seenAt": self.record.seen_at and iso(self.record.seen_at),
             "watches": len(self.watches),
             "allows": msgspec.to_builtins(self.record.allows),
@@ -57,7 +62,7 @@ class Member:
         known = (record.allows, record.hook_origin, self.online)
         record.allows, record.hook_origin, self.online = hello.allows, hello.hook_origin, not hello.leaving
         record.seen_at = self._engine.clock.now()
-        self.problems = tuple(one_line(problem, 500) for problem in hello.problems[:10])
+        self._reported = tuple(one_line(problem, 500) for problem in hello.problems[:10])
         self.hellos += 1
         self.news.set()
         if known != (record.allows, record.hook_origin, self.online):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 from typing import Any
 
 import msgspec
@@ -48,7 +49,7 @@ class Node:
                 await client.flush(1)
 
     async def _serve(self, client: Client) -> None:
-        await self._refuse_twin(client)
+        await claim_name(client, self._name)
         for subject, handle in (
             (wire.ROLL_CALL, self._on_roll_call),
             (wire.subject(self._name, "call"), self._on_call),
@@ -62,50 +63,39 @@ class Node:
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._keep_saying_hello(client))
-                while True:
+                for turn in itertools.count():
                     self._new_bucket.clear()
-                    following = tasks.create_task(self._follow(client))
+                    entries = await self._open_bucket(client)
+                    if not turn:
+                        self._link.works()
+                    following = entries and tasks.create_task(self._follow(entries))
                     await self._new_bucket.wait()
-                    following.cancel()
+                    if following:
+                        following.cancel()
+                        await entries.stop()
         finally:
             self._client = None
             self._courier.use(None)
 
-    async def _refuse_twin(self, client: Client) -> None:
-        """Two nodes of one name would both fire."""
-        who = wire.subject(self._name, "who")
-        with contextlib.suppress(NoRespondersError, TimeoutError):
-            await client.request(who, timeout=TWIN_SECONDS)
-            raise WakefulError(f"another node is named {self._name}; this one waits until that one is gone")
-
-        async def answer(message: Msg) -> None:
-            if message.reply.startswith(wire.subject(self._name, "inbox.")):
-                await message.respond(b"")
-
-        await client.subscribe(who, cb=answer)
-
-    async def _follow(self, client: Client) -> None:
+    async def _open_bucket(self, client: Client) -> Any:
+        """Its entries, or None until the daemon has made it and says so."""
         try:
             bucket = await client.jetstream().key_value(wire.bucket(self._name))
-        except NotFoundError:  # the daemon makes it when it hears this node, and says so
-            self._link.works()
-            return
-        entries: Any = await bucket.watchall(inactive_threshold=30)
-        self._link.works()
+        except NotFoundError:
+            return None
+        return await bucket.watchall(inactive_threshold=30)
+
+    async def _follow(self, entries: Any) -> None:
         listed: set[str] | None = set()
-        try:
-            async for entry in entries:
-                if entry:
-                    self._duty.take(entry.key, None if entry.operation else entry.value or b"")
-                    if listed is not None:
-                        listed.add(entry.key)
-                    await asyncio.sleep(0)
-                elif listed is not None:
-                    self._duty.report_strays(listed)
-                    listed = None
-        finally:
-            with contextlib.suppress(Exception):
-                await asyncio.wait_for(entries.stop(), 0.5)
+        async for entry in entries:
+            if entry:
+                self._duty.take(entry.key, None if entry.operation else entry.value or b"")
+                if listed is not None:
+                    listed.add(entry.key)
+                await asyncio.sleep(0)
+            elif listed is not None:
+                self._duty.report_strays(listed)
+                listed = None
 
     async def _keep_saying_hello(self, client: Client) -> None:
         while True:
@@ -153,3 +143,17 @@ class Node:
         if row != self._engine.config.row(""):
             self._engine.config.set_row("", row)
         await self._courier.take(receipt)
+
+
+async def claim_name(client: Client, name: str) -> None:
+    """Two nodes of one name would both fire. Each listens before it asks, so one hears the other."""
+    who = wire.subject(name, "who")
+
+    async def answer(message: Msg) -> None:
+        if message.reply.startswith(wire.subject(name, "inbox.")):
+            await message.respond(b"")
+
+    await client.subscribe(who, cb=answer)
+    with contextlib.suppress(NoRespondersError, TimeoutError):
+        await client.request(who, timeout=TWIN_SECONDS)
+        raise WakefulError(f"another node is named {name}; this one waits until that one is gone")
