@@ -7,9 +7,16 @@ from wakeful.core.errors import OverLimit
 async def test_streams_have_a_limit_of_their_own(bench):
     bench.configure(maxListenersPerOwner=1)
     await bench.call("watch", source="file", path="one")
-    with pytest.raises(OverLimit, match="the limit is 1 .*maxListenersPerOwner"):
+    with pytest.raises(OverLimit, match=r"the limit is 1 .*maxListenersPerOwner"):
         await bench.call("watch", source="file", path="two")
     assert (await bench.arm("file", "two")).id == "watch-2"
+
+
+async def test_a_path_that_is_meant_for_a_shell_gets_a_warning(bench):
+    for path, warned in ("dist/*.js", True), ("$HOME/done", True), ("cost $", False):
+        result = await bench.call("sentinel_watch", kind="file", target=path, note="go")
+        assert ("are not expanded" in result.text) == warned
+    assert len((await bench.call("sentinel_list", id="")).data["subscriptions"]) == 3
 
 
 async def test_a_silence_wakes_the_agent_whatever_the_budget(bench):

@@ -84,7 +84,7 @@ SENTINEL_WATCH = Tool(
 SENTINEL_LIST = Tool(
     "sentinel_list",
     "List this session's watches and streams with their state, or read a stream's unread lines.",
-    Signature([_text("id", "A stream's id, to read its unread lines.", limits.LABEL_CHARS)]),
+    Signature([_text("id", "A stream's id, to read its unread lines.", limits.LABEL_CHARS, low=0)]),
 )
 
 SENTINEL_CANCEL = Tool(

@@ -43,7 +43,7 @@ class ToolCalls:
         if name not in TOOLS:
             raise BadInput(f"unknown tool {name[:80]!r}; the tools are {', '.join(TOOLS)}")
         if name == "sentinel_list":
-            return self._list(session, SENTINEL_LIST.signature.read(arguments).get("id"))
+            return self._list(session, SENTINEL_LIST.signature.read(arguments).get("id") or None)
         key = hashlib.sha256(
             msgspec.json.encode([session.id, name, call_id or os.urandom(8), arguments])
         ).hexdigest()

@@ -10,6 +10,10 @@ from wakeful.engine.arming import Armed
 
 FIRST_LOOK_CHARS = 600
 _IN_TMP = re.compile(r"(?<![\w.~/-])/tmp(?![\w.-])")
+_FOR_A_SHELL = re.compile(r"[*?]|\$[\w{(]")
+_AS_WRITTEN = (
+    "The path is taken as it is written: *, ? and $NAME are not expanded. A command watch can do that."
+)
 _OWN_TMP = (
     "Your sandbox has its own /tmp, which this watch cannot see: what your shell writes there never shows, "
     "unless it is inside the workspace. Use a path in the workspace."
@@ -85,6 +89,8 @@ def _first_look(armed: Armed) -> list[str]:
         parts.append(f"Now: {one_line(first.state, 200)}")
     elif first is None:
         parts.append("The first look is slow, and goes on in the background.")
+    if spec.kind in ("file", "log") and _FOR_A_SHELL.search(spec.target):
+        parts.append(_AS_WRITTEN)
     if (
         shell
         and shell.confined

@@ -18,11 +18,11 @@ from aiohttp import web
 from wakeful import __version__
 from wakeful.core.errors import StoreFailed
 from wakeful.engine.config import Config
+from wakeful.engine.config_watch import ConfigWatch
 from wakeful.engine.engine import Engine
 from wakeful.home import Home
 from wakeful.sensors.registry import LocalSensors
 from wakeful.server import access, application
-from wakeful.server.config_watch import ConfigWatch
 from wakeful.server.listening import BACKLOG, Listening
 from wakeful.server.replies import read, reply
 from wakeful.store.database import Store
@@ -79,7 +79,7 @@ class Daemon:
             engine = Engine(home.path, store, Config(store, home.config), sensors, url=self._listening.url)
             engine.problems += [self._problems, self._listening.problems, sensors.context.warnings.values]
             app = application.build(home, engine, self._listening.port, self._routes)
-            stack.callback(ConfigWatch(engine).probe.close)
+            stack.callback(ConfigWatch(engine, home.config, engine.config.refresh).probe.close)
             engine.start()
             runner = await stack.enter_async_context(self._serving(app))
             stack.push_async_callback(engine.close)

@@ -100,6 +100,9 @@ def test_two_homes_on_one_daemon_keep_their_own_sessions_and_settings(shared_rig
     assert [wakes(one)[0].source["summary"].isascii() for one in (session, other)] == [True, False]
     locales = [dsh.request("GET", SETTINGS).json()["effective"]["locale"] for dsh in (shared_rig.dsh, second)]
     assert locales == ["en", "zh"]
+    row = second.home / "profiles/web/cordis.patch.yml"
+    row.write_text(row.read_text().replace('"zh"', '"en"'))
+    until(lambda: second.request("GET", SETTINGS).json()["effective"]["locale"] == "en", "the edit to apply")
 
     second.stop()
     shared_rig.daemon.kill()  # the first dsh is then asked about every session that has watches

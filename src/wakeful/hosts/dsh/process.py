@@ -15,6 +15,7 @@ from wakeful.core.errors import BadInput, WakefulError
 from wakeful.core.settings import Settings
 from wakeful.core.spec import RUN_COMMAND, Shell
 from wakeful.core.variables import passed_on
+from wakeful.engine.config_watch import ConfigWatch
 from wakeful.engine.watch import Watch
 from wakeful.hosts.dsh import wire
 from wakeful.hosts.dsh.resident import Resident
@@ -60,6 +61,8 @@ class Process:
         self.only = hello.role.session  # the one session that it may revive, if Wakeful started it
         self.arming: dict[str, asyncio.Task[None]] = {}  # by session, while `autoArm` is applied
         self._resident: Resident | None = None
+        self._row_watch: ConfigWatch | None = None
+        self._reading_row = asyncio.Lock()
         self._calls: dict[str, asyncio.Task[Any]] = {}
 
     @property
@@ -67,10 +70,13 @@ class Process:
         return self._engine.config.get(self.profile)
 
     async def greet(self, state: State) -> object:
-        row = await asyncio.to_thread(self._read_row)
-        if row is not None:
-            self._engine.config.set_row(self.profile, row)
+        from wakeful.hosts.dsh.patch_file import NAME
+
+        await self._take_row()
         if self.link.open:
+            # dsh tells us of no edit there, since the row in its home's file hides that one.
+            path = Path(self.home, "profiles", self.hello.profile, NAME)
+            self._row_watch = ConfigWatch(self._engine, path, lambda: self._engine.spawn(self._take_row()))
             self._house_agent()
             self._dsh.join(self)
             self.update(state)
@@ -160,6 +166,8 @@ class Process:
             await task
 
     def leave(self) -> None:
+        if self._row_watch:
+            self._row_watch.probe.close()
         self._dsh.leave(self)
 
     def learn(self, session_id: str, facts: wire.Facts) -> None:
@@ -207,6 +215,11 @@ class Process:
             self._resident = Resident(self._engine, self, brief)
             self.only = self._resident.session_id if self.hello.role.brief else ""
             self._engine.spawn(self._resident.settle_in())
+
+    async def _take_row(self) -> None:
+        async with self._reading_row:
+            if (row := await asyncio.to_thread(self._read_row)) is not None:
+                self._engine.config.set_row(self.profile, row)
 
     def _read_row(self) -> dict[str, Any] | None:
         from wakeful.hosts.dsh.profiles import own_config

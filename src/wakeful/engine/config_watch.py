@@ -1,6 +1,7 @@
-"""The daemon's watch on its own settings file."""
+"""The daemon's watch on a file of settings."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 from wakeful.core.observation import Observation
 from wakeful.core.settings import Settings
@@ -14,9 +15,10 @@ class ConfigWatch:
     cursor = None
     shell = None
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, path: Path, on_edit: Callable[[], object]) -> None:
         self._config = engine.config
-        self.spec = Spec("file", str(engine.config.path))
+        self._on_edit = on_edit
+        self.spec = Spec("file", str(path))
         self.environment: dict[str, str] = {}
         self.probe = engine.sensors.start(self)
         self.probe.check()
@@ -26,7 +28,7 @@ class ConfigWatch:
         return self._config.get()
 
     def report(self, observation: Observation, cursor: bytes | None = None) -> None:
-        self._config.refresh()
+        self._on_edit()
 
     def when_stored(self, callback: Callable[[], None]) -> None:
         callback()
