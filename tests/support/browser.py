@@ -17,7 +17,8 @@ def chromium():
     assert program, "the browser tests need `chromium` on the PATH"
     expect.set_options(timeout=TIMEOUT_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        # Chromium would otherwise emulate a GPU, which is slower than drawing without one.
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
 
 
 def window(browser, **options):

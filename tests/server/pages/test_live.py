@@ -122,6 +122,16 @@ def test_a_notice_that_waits_can_be_hurried_and_no_answer_holds_a_secret(page, c
     shared_daemon.configure()
 
 
+def test_failed_deliveries_that_are_not_listed_are_counted(daemon):
+    with Service("custom") as service, LivePage(daemon) as page:
+        daemon.configure(webhooks={"oncall": service.settings})
+        service.answer(400, "no", times=52)
+        for hook in daemon.client().watch_many({"kind": "webhook", "target": f"job-{n}"} for n in range(52)):
+            requests.post(hook["hookPath"])
+        page.ask("overview")
+        assert len(page.until(lambda overview: overview["moreFailed"] == 2)["failed"]) == 50
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"a": {"topic": "x"}}', '{"a": {"topic": "table", "page": -1}}'])
 def test_a_bad_question_closes_the_socket_with_the_reason(page, text):
     page.socket.send(text)
