@@ -6,11 +6,14 @@ import tempfile
 import time
 from unittest import mock
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
+from tests.support.waiting import until
 from wakeful.sensors.sources import line_file, tail
+from wakeful.sensors.sources.opening import TICK_NS
 from wakeful.sensors.sources.tail import Tail
 
 FILLER = st.sampled_from([b"", b"x" * 40, "错误".encode(), b"y" * 300, b"z" * 5000])
@@ -67,8 +70,8 @@ class Strict(RuleBasedStateMachine):
         self.unwritten = data[cut:]
 
     @precondition(lambda self: self.rotations < tail.MAX_LINGERING)
-    @rule(copy=st.booleans())
-    def rotate(self, copy):
+    @rule(copy=st.booleans(), meanwhile=st.lists(st.sampled_from(["step", "look", "restart"]), max_size=3))
+    def rotate(self, copy, meanwhile):
         self.finish_line()
         self.before_rotation()
         for number in range(self.rotations, 0, -1):
@@ -77,11 +80,21 @@ class Strict(RuleBasedStateMachine):
         if copy:
             shutil.copy(self.path, f"{self.path}.1")
             stamp(f"{self.path}.1")
+            self.do(meanwhile)
             os.truncate(self.path, 0)
         else:
             os.rename(self.path, f"{self.path}.1")
+            self.do(meanwhile)
             os.close(self.writer)
             self.writer = self.open()
+
+    def age(self):
+        """Until the newest rotated file is older than any lag of the file clock could explain."""
+        until(lambda: time.time_ns() > os.stat(f"{self.path}.1").st_ctime_ns + 2 * TICK_NS)
+
+    def do(self, actions):
+        for action in actions:
+            getattr(self, action)()
 
     @rule()
     def step(self):
@@ -161,3 +174,14 @@ EXAMPLES = settings(
 )
 TestStrict, TestLossy = Strict.TestCase, Lossy.TestCase
 TestStrict.settings = TestLossy.settings = EXAMPLES
+
+
+@pytest.mark.parametrize("meanwhile", [[], ["age", "step"], ["age", "restart", "step"], ["age", "look"]])
+@pytest.mark.parametrize("rotations", [1, 2])
+def test_a_copy_is_read_once_however_late_the_look_or_the_cut_comes(rotations, meanwhile):
+    log = Strict()
+    for left in reversed(range(rotations)):
+        log.write([b"", b"y" * 300], 0)
+        log.rotate(copy=True, meanwhile=[] if left else meanwhile)
+    log.age()
+    log.teardown()

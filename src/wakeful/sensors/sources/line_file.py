@@ -63,6 +63,10 @@ class LineFile:
             return not place.opening or self.opening().startswith(place.opening)
         return _digest(*self._before(place.offset)) == place.digest
 
+    def begins_with(self, other: "LineFile") -> bool:
+        size = os.fstat(other.fd).st_size
+        return self._before(size) == other._before(size)
+
     def skip_to_end(self, size: int) -> None:
         """Go to the start of the unfinished line, if there is one."""
         for reach in WINDOW_BYTES, LINE_BYTES:

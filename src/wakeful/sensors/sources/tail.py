@@ -23,7 +23,7 @@ COPY_NS = 10**9  # how long before a truncation its copy is expected to have beg
 class Position(NamedTuple):
     current: Place | None = None
     rotated: tuple[Place, ...] = ()
-    since: int = 0  # the time of the look that found these
+    since: int = 0  # what was written before this time is read, or is in these
 
 
 class Chunk(NamedTuple):
@@ -79,6 +79,7 @@ class Tail:
         """What is new, ending in a chunk that is `last`."""
         while True:
             for _ in range(MAX_LINGERING):
+                began = time.time_ns()
                 status, drained = self._arrange(), False
                 for chunk in self._drain():
                     drained = True
@@ -91,6 +92,8 @@ class Tail:
                 return
             with contextlib.suppress(Rewritten):
                 for tag, lines, fragment, view, at_end in self._current.blocks(status):
+                    if at_end and self._current.place.offset:
+                        self._since = max(self._since, began)
                     yield self._chunk(tag, lines, fragment, view, at_end)
                 return
             self._arrange(rewritten=True)
@@ -130,14 +133,18 @@ class Tail:
                 file.close()
 
     def _arrange(self, rewritten: bool = False) -> os.stat_result | None:
-        """Make the current file the one at the path. If this fails, the position is as it was."""
+        """Make the current file the one at the path. If this fails, the position is as it was.
+
+        `_since` stays until its lines are read, so that their copy is found if a cut comes first.
+        """
         now, status = time.time_ns(), None
         if self._current and not rewritten:
             with contextlib.suppress(*ABSENT):
                 status = os.stat(self._path)
             place = self._current.place
             if status and status.st_ino == place.inode and (place.offset or not self._may_have_rotated()):
-                self._since = now
+                if not place.offset:
+                    self._since = now
                 return status
         before, fresh = self.position, None
         try:
@@ -146,6 +153,8 @@ class Tail:
                 fresh = LineFile(fd, Place(status.st_ino, status.st_ino))
             if self._since:
                 self._take_over(before, fresh, status.st_size if fresh and status else 0)
+                if fresh and (self._drop_early_copy(fresh) or fresh.place.offset):
+                    now = self._since
             elif fresh and status:
                 fresh.skip_to_end(status.st_size)
         except BaseException:
@@ -156,6 +165,13 @@ class Tail:
             raise
         self._current, self._parked, self._since = fresh, None, now
         return status if fresh else None
+
+    def _drop_early_copy(self, fresh: LineFile) -> bool:
+        """Between the copy and the cut of a rotation, the same lines are in two files."""
+        if not self._rotated or self._rotated[-1].place.offset or not fresh.begins_with(self._rotated[-1]):
+            return False
+        self._rotated.pop().close()
+        return True
 
     def _may_have_rotated(self) -> bool:
         """With nothing read yet, no content shows that a rotation came and went.
@@ -204,7 +220,7 @@ class Tail:
         if place and not (fresh and fresh.place == place):
             self._succeed(place, fresh, size, siblings)
         elif not (place and place.offset) and self._may_have_rotated():
-            self._rotated += siblings.later(None, self._taken(), fresh.opening() if fresh else b"")
+            self._rotated += siblings.later(None, self._taken(), b"")
         for file in self._rotated:
             file.place = file.place._replace(opening=file.place.opening or file.opening())
 
