@@ -1,13 +1,16 @@
 """A node's watches wake an agent in real dsh."""
 
+import re
 import subprocess
 import time
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.e2e.dsh.steps import hook_url, settle, wakes
 from tests.judge import trial
 from tests.judge.sources import FileChanges, LogLines, Posts
+from tests.support.browser import chromium, login_url, visit, window
 from tests.support.nodes import Site
 from tests.support.rig import Rig
 from tests.support.signing import post, signed
@@ -82,7 +85,8 @@ def test_a_signed_ping_and_a_repeated_delivery_give_one_wake_on_one_machine_too(
 
 def test_posts_during_a_cooldown_are_held_until_the_watch_ends(site, session):
     arguments = {"kind": "webhook", "target": "ci", "note": "n", "max_fires": 3, "cooldown_seconds": 3600}
-    url = hook_url(session.call("sentinel_watch", **arguments, node="gpu"))
+    url = hook_url(result := session.call("sentinel_watch", **arguments, node="gpu"))
+    assert "It works only on the node gpu" in result
     assert [post(url, body).status_code for body in ("post one", "post two")] == [200, 202]
     site.settle()
     settle(session)
@@ -99,6 +103,17 @@ def test_the_lines_that_a_notice_cut_can_be_read(site, session):
     log.write_text("".join(f"line {n}\n" for n in range(2000)))
     session.wait_answered("cut at the size limit")
     assert "line 1999" in session.call("sentinel_list", id="watch-1")
+
+
+def test_the_dashboard_shows_the_nodes_and_their_health(site):
+    with site.add_node("cpu").start() as gone, chromium() as browser:
+        site.wait_online("cpu").watch("file", gone.folder / "x", "cpu")
+        gone.stop()
+        site.wait_online("cpu", online=False)
+        page = visit(window(browser), login_url(site.daemon))
+        expect(page.get_by_role("listitem").filter(has_text=re.compile("^gpu"))).to_contain_text("Online")
+        expect(page.get_by_role("listitem").filter(has_text=re.compile("^cpu"))).to_contain_text("Offline")
+        expect(page.get_by_text("the node cpu is away")).to_be_visible()
 
 
 def test_nothing_is_lost_or_doubled_while_the_node_the_server_the_link_and_the_daemon_are_cut(site, session):

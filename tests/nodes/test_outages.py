@@ -1,5 +1,9 @@
 """Nothing is lost or doubled while a part is away."""
 
+import socket
+from urllib.parse import urlsplit
+
+import psutil
 import pytest
 
 from tests.support.signing import post
@@ -91,7 +95,7 @@ def test_a_watch_cancelled_while_the_node_is_cut_off_never_fires_even_if_its_del
 
 
 def test_a_watch_expires_without_its_node_and_what_was_accepted_in_time_still_follows(site):
-    watch = site.watch("webhook", "ci", expires_in_seconds=1.5, note="late but owed")
+    watch = site.watch("webhook", "ci", expires_in_seconds=3, note="late but owed")
     site.cable.swallow()
     send(watch, "in time")
     site.node.kill()
@@ -120,9 +124,20 @@ def test_a_restart_that_allows_less_ends_the_watches_that_it_no_longer_allows(si
     site.wait_online()
 
 
+def test_a_hooks_port_that_was_taken_at_a_restart_is_taken_back(site, hook):
+    address = ("127.0.0.1", urlsplit(hook["hookPath"]).port)
+    site.node.kill()
+    with socket.create_server(address):
+        site.node.start()
+        until(lambda: "node gpu: port" in str(site.status()["problems"]), "the problem")
+    until(lambda: str(address[1]) in str(psutil.Process(site.node.pid).net_connections()), "the port")
+    send(hook, "a")
+    assert bodies(site, hook) == ["a"]
+
+
 def test_adding_a_watch_says_that_nats_cannot_be_reached(site, folder):
     site.server.kill()
-    until(lambda: site.status()["problems"], "the daemon to notice")
+    until(lambda: "cannot be reached" in str(site.status()["problems"]), "the daemon to notice")
     with pytest.raises(WakefulError, match=rf"NATS at 127.0.0.1:{site.server.port}: cannot be reached"):
         site.watch("file", folder / "x")
     site.server.start()

@@ -2,12 +2,16 @@
 
 import base64
 import hashlib
+import select
 import socket
 import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.support.processes import free_port
 from tests.support.signing import post, signed
 from tests.support.waiting import until
 from wakeful.core.errors import WakefulError
@@ -51,7 +55,26 @@ def test_a_process_and_a_port_fire(site):
 
 def test_a_url_is_probed_from_the_node(site):
     watch = site.watch("http", f"{site.daemon.url}/nothing")
-    assert watch["lastState"] == "HTTP 401"
+    until(lambda: site.shown(watch).get("lastState") == "HTTP 401", "a look")
+
+
+def test_a_redirect_to_a_host_that_is_not_allowed_is_not_followed(site):
+    class Redirect(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(302)
+            self.send_header("Location", f"http://127.0.0.2:{other.getsockname()[1]}/")
+            self.end_headers()
+
+    asked = []
+    with HTTPServer(("127.0.0.1", 0), Redirect) as server, socket.create_server(("127.0.0.2", 0)) as other:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        watch = site.watch("http", f"http://127.0.0.1:{server.server_port}/go", interval_seconds=3600)
+        until(lambda: site.shown(watch).get("lastState") == "HTTP 302", "a look")
+        site.client.cancel(watch["id"])
+        assert (asked, select.select([other], [], [], 0)[0]) == (["/go"], [])
+        with pytest.raises(WakefulError, match=r"127.0.0.2:\d+ is not allowed there"):
+            site.watch("http", f"http://127.0.0.2:{other.getsockname()[1]}/")
 
 
 def test_a_node_expires_its_watch(site, folder):
@@ -109,7 +132,7 @@ def test_many_watches_are_added_all_or_none(site, folder):
 @pytest.mark.parametrize(
     ("kind", "target", "node", "error"),
     [
-        ("file", "/x", "cpu", "unknown node cpu; the nodes are gpu"),
+        ("file", "/x", "cpu", "unknown node cpu; the nodes are .*gpu"),
         ("file", "/x", "gpu.*", "a node's name is"),
         ("file", "x", "gpu", "must be absolute"),
         ("command", "true", "gpu", "a node never runs commands"),
@@ -131,14 +154,51 @@ def test_a_link_that_is_swapped_to_lead_outside_ends_the_watch_unread(site, fold
     (folder / "new").symlink_to(outside)
     (folder / "new").replace(folder / "link")
     assert "is not allowed there" in site.wait(watch, name="failed")[0]["reason"]
-    assert "12345" not in str(list(site.client.events()))
+    assert "key 12345" not in str(list(site.client.events()))
     with pytest.raises(WakefulError, match="is not allowed there"):
         site.watch(kind, folder / "link")
 
 
+@pytest.mark.parametrize("kind", ["file", "log"])
+def test_a_folder_that_is_swapped_for_a_link_to_the_outside_ends_the_watch_unread(
+    site, folder, tmp_path, kind
+):
+    (tmp_path / "out").write_text("key 67890\n")
+    (folder / "run").mkdir()
+    watch = site.watch(kind, folder / "run" / "out", max_fires=0)
+    (folder / "run").rmdir()
+    (folder / "run").symlink_to(tmp_path)
+    assert "is not allowed there" in site.wait(watch, name="failed")[0]["reason"]
+    assert "key 67890" not in str(list(site.client.events()))
+
+
+def test_a_hook_that_works_only_on_its_node_says_so(site):
+    assert "only on the node gpu" in site.daemon.cli("watch", "webhook", "ci", "--node", "gpu").stdout
+
+
+def test_a_node_is_the_public_end_by_its_own_settings(site):
+    port = free_port()
+    with site.add_node("edge") as edge:
+        edge.machine.configure(
+            hooks={"listen": f"127.0.0.1:{port}", "publicUrl": "https://hooks.example.com"}
+        )
+        edge.start()
+        watch = site.wait_online("edge").watch("webhook", "ci", "edge", signature="github")
+        url = watch["hookPath"].replace("https://hooks.example.com/", f"http://127.0.0.1:{port}/")
+        assert url != watch["hookPath"]
+        headers = signed("github", watch["signingSecret"], "go") | {"Host": "hooks.example.com"}
+        assert post(url, "go", headers).ok
+        assert site.wait(watch)[0]["after"] == "go"
+
+
+def test_a_bad_address_is_named_without_its_login(site):
+    said = site.daemon.cli("node", "--name", "x", "--nats", "me:hunter2@hub", check=False).stderr
+    assert ("--nats: takes a URL" in said, "hunter2" in said) == (True, False)
+
+
 def test_node_list_shows_health_and_what_is_allowed(site):
-    (node,) = site.daemon.json("node", "list")
+    (node,) = [node for node in site.daemon.json("node", "list") if node["name"] == "gpu"]
     assert (node["name"], node["online"], node["problems"]) == ("gpu", True, [])
-    assert node["watches"] == sum("node" in watch for watch in site.client.list())
+    assert node["watches"] == sum(watch.get("node") == "gpu" for watch in site.client.list())
     assert node["allows"]["paths"] == [str(site.node.folder)]
     assert "gpu\tonline" in site.daemon.cli("node", "list").stdout

@@ -97,6 +97,9 @@ class Site(ExitStack):
     def watch(self, kind, target, node="gpu", **options):
         return self.client.watch(kind, str(target), node=node, **options)
 
+    def shown(self, watch):
+        return next(one for one in self.client.list() if one["id"] == watch["id"])
+
     def events(self, watch, name="fired"):
         return [e for e in self.client.events() if (e["id"], e["event"]) == (watch["id"], name)]
 

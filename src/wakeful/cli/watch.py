@@ -113,7 +113,12 @@ def _describe(watch: Watch) -> str:
         lines.append("The condition already holds, so it has fired.")
     if "hookPath" in watch:
         lines.append(f"POST to this URL. It is a secret, shown only now:\n{watch['hookPath']}")
-        if watch["hookPath"].startswith("http://127.0.0.1:"):
+        local = watch["hookPath"].startswith("http://127.0.0.1:")
+        if local and "node" in watch:
+            lines.append(
+                f"It works only on the node {watch['node']}. Set hooks.listen and hooks.publicUrl there."
+            )
+        elif local:
             lines.append(
                 "It works only on this machine. Set hooks.publicUrl, or use a command watch for remote CI."
             )

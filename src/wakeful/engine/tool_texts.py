@@ -27,7 +27,9 @@ def armed_condition(armed: Armed) -> str:
         parts.append(
             f"hookPath: {armed.hook_url}\nPOST to it to fire. The URL is a secret, and is shown only now."
         )
-        if not watch.settings.hooks.public_url and not spec.node:
+        if spec.node and armed.hook_url.startswith("http://127.0.0.1:"):
+            parts.append(f"It works only on the node {spec.node}.")
+        elif not watch.settings.hooks.public_url and not spec.node:
             parts.append(
                 "It works only on this machine. For remote CI, use a command watch that asks for its status."
             )

@@ -84,7 +84,7 @@ class Daemon:
             runner = await stack.enter_async_context(self._serving(app))
             stack.push_async_callback(engine.close)
             engine.spawn(sensors.discard_orphans({watch.key for watch in engine.watches}))
-            engine.spawn(self._reclaim_ports(runner))
+            engine.spawn(reclaim_ports(self._listening, runner))
             if self._exits_when_idle:
                 engine.spawn(self._exit_when_idle(engine))
             on_ready()
@@ -101,12 +101,6 @@ class Daemon:
             yield runner
         finally:
             await runner.cleanup()
-
-    async def _reclaim_ports(self, runner: web.AppRunner) -> None:
-        while self._listening.missing:
-            await asyncio.sleep(RECLAIM_SECONDS)
-            for listener in self._listening.reclaim():
-                await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
 
     async def _exit_when_idle(self, engine: Engine) -> None:
         quiet, seq = 0, engine.events.stored_seq
@@ -143,3 +137,10 @@ class Daemon:
 def _log_exception(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     if not isinstance(context.get("exception"), StoreFailed):
         loop.default_exception_handler(context)
+
+
+async def reclaim_ports(listening: Listening, runner: web.AppRunner) -> None:
+    while listening.missing:
+        await asyncio.sleep(RECLAIM_SECONDS)
+        for listener in listening.reclaim():
+            await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()

@@ -28,7 +28,7 @@ from wakeful.nodes import wire
 from wakeful.nodes.allowance import AllowedSensors
 from wakeful.nodes.link import NO_LIBRARY
 from wakeful.server import hooks, process
-from wakeful.server.daemon import PAUSE_SECONDS
+from wakeful.server.daemon import PAUSE_SECONDS, reclaim_ports
 from wakeful.server.listening import BACKLOG, Listening
 from wakeful.store.database import Store
 
@@ -40,7 +40,10 @@ def serve(home: Home, name: str, url: str | None, allows: wire.Allows, on_ready:
     if importlib.util.find_spec("nats") is None:
         raise WakefulError(NO_LIBRARY)
     if url:
-        resolve({"nats": {"url": url}})
+        try:
+            resolve({"nats": {"url": url}})
+        except BadInput as error:
+            raise BadInput(str(error).replace("nats.url", "--nats")) from None
     try:
         home.make()
         own.make()
@@ -122,8 +125,10 @@ class NodeProcess:
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
         await runner.setup()
         try:
-            for listener in self._listening.sockets if self._listening else ():
-                await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
+            if self._listening:
+                for listener in self._listening.sockets:
+                    await web.SockSite(runner, listener.dup(), backlog=BACKLOG).start()
+                engine.spawn(reclaim_ports(self._listening, runner))
             yield
         finally:
             await runner.cleanup()
