@@ -4,6 +4,7 @@
 export PYTHON ?= python3
 BIN := .venv/bin
 OLD_DSH := .venv/dsh-0.1.5
+HOSTS := .venv/hosts
 TEST_PACKAGES := bubblewrap chromium nodejs logrotate nats-server dbus libnotify-bin git
 
 .PHONY: run test lint bench bench-scale soak test-hosts pins
@@ -33,9 +34,9 @@ soak: .venv/installed
 	@scripts/system-packages bubblewrap
 	$(BIN)/python -m tests.judge.soak $(ARGS)
 
-test-hosts: .venv/installed
-	@scripts/system-packages bubblewrap nodejs npm git
-	$(BIN)/pytest tests/hosts_real $(ARGS)
+test-hosts: .venv/installed $(HOSTS)/installed
+	@scripts/system-packages bubblewrap tmux
+	scripts/offline $(BIN)/pytest tests/hosts_real $(ARGS)
 
 # Writes down the versions that .venv has now.
 pins:
@@ -47,4 +48,9 @@ pins:
 
 $(OLD_DSH)/installed: requirements/old-dsh.txt | .venv/installed
 	@scripts/environment $(OLD_DSH) -r requirements/old-dsh.txt
+	@touch $@
+
+$(HOSTS)/installed: requirements/hosts.txt | .venv/installed
+	@scripts/system-packages nodejs npm
+	npm install --prefix $(HOSTS) --save-exact --no-audit --no-fund $$(cat $<)
 	@touch $@

@@ -35,7 +35,7 @@ def examine(home: Home) -> list[Finding]:
     findings += _settings(home, status)
     findings += _channels(status["channels"]) if status else []
     findings += checks.examine(home, status["dsh"] if status else None)
-    findings += _other_hosts(home)
+    findings += other_hosts(home)
     if sys.platform == "linux":
         findings += inotify(INOTIFY, status["watches"] if status else 0)
     if status and status["watches"] and sys.platform != "win32" and not for_this_system(home).path.exists():
@@ -61,7 +61,7 @@ def inotify(folder: Path, watches: int) -> Iterator[Finding]:
             yield Finding("inotify", "warning", detail, fix)
 
 
-def _other_hosts(home: Home) -> Iterator[Finding]:
+def other_hosts(home: Home) -> Iterator[Finding]:
     """Each says nothing unless Wakeful is installed in it."""
     for host in OTHER_HOSTS:
         try:

@@ -1,0 +1,74 @@
+"""`wakeful mcp`, as the official client meets it."""
+
+from contextlib import asynccontextmanager
+
+from mcp import ClientSession, StdioServerParameters, stdio_client, types
+
+from tests.support.services import Service
+from tests.support.waiting import eventually
+from wakeful.core.tools import TOOLS
+
+
+@asynccontextmanager
+async def connect(daemon, *options, **client):
+    program, *arguments = [*daemon.command, "mcp", *options]
+    server = StdioServerParameters(command=program, args=arguments, env=daemon.env, cwd=daemon.root)
+    async with stdio_client(server) as streams, ClientSession(*streams, **client) as session:
+        await session.initialize()
+
+        async def call(name, /, **args):
+            result = await session.call_tool(name, args)
+            return f"{'Error: ' * result.is_error}{result.content[0].text}"
+
+        yield session, call
+
+
+async def test_a_client_that_cannot_be_woken_is_told_so_and_the_fire_goes_to_the_person(unstarted_daemon):
+    daemon = unstarted_daemon
+    with Service("custom") as inbox:
+        daemon.configure(locale="en", webhooks={"inbox": {**inbox.settings, "includeSummary": True}})
+        async with connect(daemon) as (session, call):
+            served = {t.name: (t.description, t.input_schema) for t in (await session.list_tools()).tools}
+            assert served == {n: (t.description, t.describe()["parameters"]) for n, t in TOOLS.items()}
+            armed = await call("sentinel_watch", kind="file", target="done", until="up", note="Ship it")
+            assert "You will NOT be woken" in armed
+            assert "You will be woken" not in armed
+            assert "Error: untill" in await call(
+                "sentinel_watch", kind="file", target="x", note="n", untill="up"
+            )
+            refused = await call("watch", source="command", command="touch ran")
+            assert refused.startswith("Error: Not armed") and "--allow-commands" in refused
+
+            daemon.kill()
+            assert "watch-1: file" in await call("sentinel_list")
+            (daemon.root / "done").touch()
+            (notice,) = await eventually(lambda: inbox.received, "the notice")
+    assert notice.json["kind"] == "watch" and "Ship it" in notice.json["text"]
+    await eventually(lambda: not daemon.client().request("GET", "/v1/status")["pending"], "nothing to wait")
+    assert not (daemon.root / "ran").exists()
+
+
+async def test_a_command_runs_only_once_the_person_has_approved_it(shared_daemon):
+    asked, answers = [], iter(["decline", "accept"])
+
+    async def ask(context, params):
+        asked.append(params.message)
+        return types.ElicitResult(action=next(answers), content={})
+
+    async with connect(shared_daemon, elicitation_callback=ask) as (_, call):
+        assert "approval was not given" in await call("watch", source="command", command="touch ran")
+        assert "Watch armed" in await call("watch", source="command", command="touch approved")
+    await eventually((shared_daemon.root / "approved").exists, "the command to run")
+    assert not (shared_daemon.root / "ran").exists()
+    assert [question.rpartition(": ")[2] for question in asked] == ["touch ran", "touch approved"]
+
+
+async def test_a_stream_is_read_and_cancelled_by_its_id(shared_daemon):
+    async with connect(shared_daemon, "--allow-commands") as (session, call):
+        armed = await session.call_tool("watch", {"source": "command", "command": "seq 7 8; sleep 600"})
+        stream, events = armed.meta["wakeful"]["id"], shared_daemon.client().events
+        await eventually(lambda: any(e["id"] == stream and "8" in e.get("lines", ()) for e in events()))
+        assert "7\n8" in await call("sentinel_list", id=stream)
+        assert "No unread lines" in await call("sentinel_list", id=stream)
+        assert await call("sentinel_cancel", id=stream) == f"Cancelled {stream}."
+        assert await call("sentinel_list") == "No watches."

@@ -1,0 +1,5 @@
+from tests.hosts.contract import Contract
+
+
+class TestTheRealProgram(Contract):
+    pass

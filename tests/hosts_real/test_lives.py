@@ -1,0 +1,106 @@
+"""Sessions that are cleared, stopped, closed and resumed, and what uninstalling leaves."""
+
+import json
+import signal
+import time
+
+import psutil
+import pytest
+
+from tests.support.waiting import until
+
+
+def test_after_clear_a_watch_belongs_to_the_new_session(agent):
+    agent.run()
+    old = agent.id
+    agent.clear()
+    flag = agent.arm()
+    assert agent.id != old
+    assert [watch["sessionId"] for watch in agent.daemon.client().list()] == [agent.id]
+    agent.fired(flag)
+    assert agent.wakes(flag) == 1
+    assert not agent.model.requests(old, flag.name)
+
+
+def test_a_turn_that_the_person_stops_is_told_and_does_not_hold_back_a_wake(agent):
+    flag = agent.arm()
+    hold = agent.busy()
+    agent.fired(flag)
+    until(lambda: agent.notices("aborted") or agent.console.press("Escape") or time.sleep(1.5), "it to stop")
+    hold.release()
+    assert agent.wakes(flag) == 1
+
+
+def test_a_subagent_cannot_arm_and_is_silent_unless_it_asks(agent):
+    def approve():
+        agent.notice("approval", after=started)
+        agent.answer()
+
+    started = time.time()
+    watch = agent.tool("sentinel_watch", kind="file", target="never", note="never")
+    agent.model.script("Look into it", watch, agent.approval, "The subagent is through.")
+    agent.run(*agent.delegate("Look into it"), meanwhile=approve)
+    results = [result for request in agent.model.requests(after=started) for result in request.results]
+    assert any("A subagent cannot arm" in result for result in results)
+    until((agent.cwd / "made").exists, "the approved command")
+    agent.notice("completed", after=started)
+    told = [request.json for request in agent.inbox.received if request.at > started]
+    assert {notice["sessionId"] for notice in told} == {agent.id}
+    assert not any("is through" in notice["text"] for notice in told)
+
+
+def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
+    flag = agent.arm()
+    for process in agent.processes():
+        if "wakeful" not in process.cmdline():
+            process.send_signal(signal.SIGSTOP)
+    agent.fired(flag)
+    assert agent.pending() == 1
+    agent.close()
+    agent.reopen()
+    assert agent.wakes(flag) == 1
+
+
+def test_a_closed_session_is_resumed_in_its_folder_with_no_more_rights(unstarted):
+    agent = unstarted
+    agent.configure(resumeWhenClosed=True)
+    flag = agent.start(*agent.read_only).arm()
+    agent.close()
+    agent.model.script(flag.name, agent.shell("pwd"), agent.edit(agent.cwd / "edited"), "Resumed.")
+    agent.fired(flag)
+    woken = agent.woken(flag)
+    until(lambda: agent.notices("completed", "aborted", after=woken.time), "the turn to end", 90)
+    results = [
+        result for request in agent.model.requests(agent.id, after=woken.time) for result in request.results
+    ]
+    assert str(agent.cwd) in results[0]
+    assert len(results) == 2 and not (agent.cwd / "edited").exists()
+    until(lambda: not psutil.Process(agent.daemon.pid).children(), "the program to exit")
+    agent.reopen()
+    assert agent.wakes(flag) == 1
+
+
+def test_uninstalling_leaves_the_settings_as_they_were_and_the_session_opens(unstarted):
+    agent = unstarted
+    before = {name: (agent.home / name).read_bytes() for name in agent.settings}
+    flag = agent.start().arm()
+    findings = json.loads(agent.daemon.cli("doctor", "--json", check=False).stdout)
+    assert [f["status"] for f in findings if f["check"] == agent.name] == ["ok", "ok"]
+    agent.fired(flag)
+    assert agent.wakes(flag) == 1
+    agent.close()
+    agent.daemon.cli("uninstall", agent.name)
+    assert {name: (agent.home / name).read_bytes() for name in before} == before
+    assert not [*agent.home.glob(".config/**/wakeful*"), *agent.home.glob(".codex/hooks.json")]
+    assert not any("wakeful" in file.read_text() for file in agent.home.glob(".claude.json"))
+    agent.reopen()
+    request = agent.prompt()
+    assert flag.name in json.dumps(request.body)
+    assert not any("sentinel_watch" in str(tool) for tool in request.tools)
+
+
+@pytest.mark.parametrize("unstarted", ["codex"], indirect=True)
+def test_codex_is_woken_without_its_shared_server(unstarted):
+    flag = unstarted.start("--no-daemon").arm()
+    unstarted.fired(flag)
+    assert unstarted.wakes(flag) == 1

@@ -1,0 +1,101 @@
+"""A watch gives no rights that the agent's shell lacks."""
+
+import json
+
+import pytest
+
+from tests.support.waiting import until
+
+
+def only(host):
+    return pytest.mark.parametrize("unstarted", [host], indirect=True)
+
+
+def command(agent, text, **more):
+    return agent.tool("sentinel_watch", kind="command", target=text, note="n", pattern="never", **more)
+
+
+def refuse(agent, shown):
+    """The dialog says what the watch would do."""
+    agent.console.wait_for(agent.dialog)
+    assert shown in agent.console.screen
+    agent.notice("approval")
+    agent.answer("Escape")
+
+
+@only("claude")
+def test_claude_code_asks_the_person_and_applies_its_own_rules(unstarted):
+    agent = unstarted
+    rules = {"defaultMode": "default", "deny": ["Bash(rm *)", "Read(./.env)"]}
+    agent.write(".claude/settings.json", {"permissions": rules})
+    agent.start()
+    listed, removing, reading = agent.run(
+        agent.tool("sentinel_list"),
+        command(agent, "true && rm -f x"),
+        agent.tool("watch", source="file", path=".env"),
+    )
+    assert "No watches" in listed and "Bash(rm *)" in removing and "Read(./.env)" in reading
+    agent.prompt(command(agent, "touch refused"))
+    refuse(agent, "touch refused")
+    agent.notice("aborted")
+    assert "Watch armed" in agent.run(command(agent, "touch approved"), meanwhile=agent.answer)[0]
+    assert (agent.cwd / "approved").exists() and not (agent.cwd / "refused").exists()
+
+
+@only("claude")
+def test_claude_code_asks_about_a_command_even_if_the_tool_is_allowed_and_refuses_it_in_a_sandbox(unstarted):
+    agent = unstarted.start()
+    agent.prompt(command(agent, "touch refused"))
+    refuse(agent, "run this command")
+    agent.notice("aborted")
+    agent.write(agent.cwd / ".claude/settings.local.json", {"sandbox": {"enabled": True}})
+    assert "a sandbox, which Wakeful cannot enter" in agent.run(command(agent, "touch refused"))[0]
+    assert not (agent.cwd / "refused").exists()
+
+
+@only("codex")
+def test_codex_runs_commands_in_its_sandbox_and_asks_before_the_network(unstarted):
+    agent = unstarted
+    agent.write(".codex/rules/own.rules", 'prefix_rule(pattern=["rm"], decision="forbidden")')
+    agent.start()
+    (agent.cwd / "sub").mkdir()
+    looked, removing = agent.run(
+        command(agent, "touch inside ../outside; exit 3"), command(agent, "true && rm -f inside")
+    )
+    assert "exit=3" in looked and "Read-only file system" in looked
+    assert "a rule of Codex forbids" in removing
+    assert (agent.cwd / "inside").exists() and not (agent.root / "outside").exists()
+
+    port = agent.tool("sentinel_watch", kind="port", target=str(agent.inbox.port), note="n")
+    (refused,) = agent.run(port, meanwhile=lambda: refuse(agent, "connect to this port"))
+    assert "sandbox has no network" in refused
+    assert "Watch armed" in agent.run(port, meanwhile=agent.answer)[0]
+
+    agent.prompt(agent.tool("watch", source="command", command="pwd; touch ../../outside", workdir="sub"))
+    agent.model.wait_for(str(agent.cwd / "sub"))
+    agent.close()
+    (agent.cwd / "inside").unlink()
+    until((agent.cwd / "inside").exists, "the command to run after its session has closed")
+    assert not (agent.root / "outside").exists()
+
+
+@only("opencode")
+def test_opencode_asks_and_refuses_as_for_its_own_tools(unstarted):
+    agent = unstarted.start()
+    allowed, removing = agent.run(command(agent, "echo hello"), command(agent, "true && rm -f x"))
+    assert "Watch armed" in allowed and "Watch armed" not in removing and "rule" in removing
+    (tool,) = [
+        t["function"] for t in agent.model.requests()[0].body["tools"] if t["function"]["name"] == "watch"
+    ]
+    assert tool["parameters"]["required"] == ["source"]
+
+    agent.prompt(command(agent, "touch refused"))
+    refuse(agent, "$ touch refused")
+    ended = agent.notice("aborted")
+    agent.prompt(agent.tool("watch", source="file", path=str(agent.home / "secret")))
+    refuse(agent, "external directory")
+    until(lambda: agent.notices("aborted")[-1] != ended, "the turn to end")
+    assert "Watch armed" in agent.run(command(agent, "touch approved"), meanwhile=agent.answer)[0]
+    assert (agent.cwd / "approved").exists() and not (agent.cwd / "refused").exists()
+    assert len(agent.daemon.client().list()) == 2
+    assert '\\"command\\":' not in json.dumps(agent.model.requests()[-1].body["messages"])
