@@ -160,9 +160,7 @@ def test_a_link_that_is_swapped_to_lead_outside_ends_the_watch_unread(site, fold
 
 
 @pytest.mark.parametrize("kind", ["file", "log"])
-def test_a_folder_that_is_swapped_for_a_link_to_the_outside_ends_the_watch_unread(
-    site, folder, tmp_path, kind
-):
+def test_a_folder_swapped_for_a_link_outside_ends_the_watch_unread(site, folder, tmp_path, kind):
     (tmp_path / "out").write_text("key 67890\n")
     (folder / "run").mkdir()
     watch = site.watch(kind, folder / "run" / "out", max_fires=0)
