@@ -73,14 +73,15 @@ class Shell:
 
     def __init__(self, stage: Stage, daemon: Daemon) -> None:
         self._shell = stage.spawn("sh", env=daemon.env, cwd=daemon.root)
+        self._errors = stage.folder() / "errors"
         self.times: dict[str, list[float]] = defaultdict(list)
 
     def run(self, name: str, command: str) -> None:
         started = time.perf_counter()
-        os.write(self._shell.stdin.fileno(), f"{command} 2>&1 >/dev/null; echo $?\n".encode())
+        os.write(self._shell.stdin.fileno(), f"{command} 2>{self._errors} >/dev/null; echo $?\n".encode())
         said = self._shell.stdout.readline()
         self.times[name].append(ms_since(started))
-        assert said == b"0\n", f"{command}: {said}"
+        assert said == b"0\n", f"{command}: {self._errors.read_text()}"
 
 
 def commands(stage: Stage) -> Iterator[Figure]:

@@ -151,14 +151,16 @@ def rare(stage: Stage) -> Iterator[Figure]:
 
 def dense(stage: Stage) -> Iterator[Figure]:
     reader = Reader(stage, stage.daemon())
-    memory = []
     for sort, least in ("colour", 30), ("plain", 50):
         log = Log(stage, COMMON._replace(sort=sort))
         for what, pattern in ("No pattern", None), ("Every line matches", "INFO|DEBUG|ERROR"):
             rate = reader.follow(log, [(pattern, log.lines)])
             yield Figure(f"{what}, in {sort}", rate, "MB/s", "old", OLD_RATE, ratio_at_least(least))
-            memory.append(resident_mib(reader.process.pid))
-    yield Figure("Memory after the last of those", memory[-1], "MiB", "after the first", memory[0], FLAT)
+    before = resident_mib(reader.process.pid)
+    for pattern in [None, "INFO|DEBUG|ERROR"] * 2:
+        reader.follow(log, [(pattern, log.lines)])
+    after, what = resident_mib(reader.process.pid), f"Memory after {4 * log.size / 1e6:.0f} MB more of it"
+    yield Figure(what, after, "MiB", "before", before, FLAT)
     patterns = [(f"ERROR|FATAL|code {n} returned", log.matches) for n in range(100)]
     yield Figure("100 patterns on one log", reader.follow(log, patterns), "MB/s", "old, one", OLD_RATE)
 

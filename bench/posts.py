@@ -6,6 +6,7 @@ import statistics
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,14 +66,19 @@ def flood(url: str, seconds: float, body: bytes) -> tuple[int, float]:
 
 def rate(stage: Stage) -> Iterator[Figure]:
     daemon, bare = stage.daemon(), bare_url(stage)
-    hook = daemon.client().watch("webhook", "ci", max_fires=0, cooldown_seconds=0)["hookPath"]
-    accepted = 0
+    arm = partial(daemon.client().watch, "webhook", "ci", max_fires=0, cooldown_seconds=0)
+    mine, agents = arm()["hookPath"], arm(session="closed", note="Deploy")["hookPath"]
+    accepted, half = 0, ratio_at_least(0.5)
     large = b'{"commits": [%s]}' % b", ".join([BODY] * 100)
-    for what, body, rounds, target in (("", BODY, 5, ratio_at_least(0.5)), (", 8 KB each", large, 2, None)):
+    for what, hook, body, rounds, target in (
+        ("", mine, BODY, 5, half),
+        (", each queued for an agent", agents, BODY, 5, half),
+        (", 8 KB each", mine, large, 2, None),
+    ):
         runs = [(flood(hook, 0.6, body), flood(bare, 0.6, body)) for _ in range(rounds)]
         accepted += sum(ours[0] for ours, _ in runs)
         ours, peer = (statistics.median(run[side][1] for run in runs) for side in (0, 1))
         yield Figure(f"Posts from {SENDERS} senders{what}", ours, "/s", "bare aiohttp", peer, target)
     daemon.kill()
-    stored = daemon.start().client().list()[0]["fireCount"]
+    stored = sum(watch["fireCount"] for watch in daemon.start().client().list())
     yield Figure(f"Lost of {accepted:,} posts, after `kill -9`", accepted - stored, "", target=at_most(0))

@@ -76,7 +76,7 @@ def age(stage: Stage, write: bool) -> Iterator[str]:
     """A thousand watches on one file fire at each change of it."""
     daemon, path = stage.daemon(), stage.folder() / "state"
     watch = {"kind": "file", "target": str(path), "max_fires": 0, "cooldown_seconds": 0}
-    last = daemon.client().watch_many([watch] * 1000)[-1]["id"]
+    daemon.client().watch_many([watch] * 1000)
     yield from report.head(
         ["Fires", "Delay, p50 (ms)", "Memory (MiB)", "Database (MiB)", "`wakeful events` (ms)"]
     )
@@ -87,7 +87,8 @@ def age(stage: Stage, write: bool) -> Iterator[str]:
             changes += 1
             (draft := stage.root / "draft").write_text(f"step {changes}\n")
             draft.replace(path)
-            events.next("fired", last)
+            for _ in range(1000):
+                events.next()
         memory = resident_mib(daemon.pid)
         stored = sum(file.stat().st_size for file in (daemon.home / "store").iterdir()) / 2**20
         started = time.perf_counter()
