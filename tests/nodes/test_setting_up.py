@@ -15,7 +15,7 @@ from wakeful.nodes.link import Link
 from wakeful.nodes.node import claim_name
 
 LIMITED = """
-jetstream: on
+jetstream { store_dir: "data" }
 no_auth_user: anyone
 accounts { ours { jetstream { max_streams: 2 }, users: [{user: anyone, password: unused}] } }
 """

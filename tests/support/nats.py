@@ -15,12 +15,13 @@ from tests.support.processes import end, free_port
 from tests.support.waiting import until
 
 PROGRAM = shutil.which("nats-server") or "/usr/sbin/nats-server"
+JETSTREAM = 'jetstream { store_dir: "data" }'
 
 
 class NatsServer:
-    """`config` is the text of a server configuration. Its port and folder are set here."""
+    """`config` is the text of a server configuration. Its port is set here."""
 
-    def __init__(self, root, config="jetstream: on"):
+    def __init__(self, root, config=JETSTREAM):
         self.root, self.port = Path(root), free_port()
         self.url = f"nats://127.0.0.1:{self.port}"
         self.root.mkdir(exist_ok=True)
@@ -42,7 +43,7 @@ class NatsServer:
         return (self.root / "log").read_text()
 
     def start(self):
-        options = ["-c", "nats.conf", "-a", "127.0.0.1", "-p", str(self.port), "-sd", "data"]
+        options = ["-c", "nats.conf", "-a", "127.0.0.1", "-p", str(self.port)]
         with (self.root / "log").open("w") as log:
             self._child = subprocess.Popen([PROGRAM, *options], cwd=self.root, stdout=log, stderr=log)
         until(lambda: "Server is ready" in self.output or self._child.poll() is not None, "NATS to start")

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tests.support.daemon import Daemon
-from tests.support.nats import Cable, NatsServer
+from tests.support.nats import JETSTREAM, Cable, NatsServer
 from tests.support.processes import end
 from tests.support.waiting import until
 
@@ -68,7 +68,7 @@ class Node:
 class Site(ExitStack):
     """A NATS server, a daemon, and the node `gpu`, whose link goes through `cable`."""
 
-    def __init__(self, root, daemon=None, server="jetstream: on", nats=None, **settings):
+    def __init__(self, root, daemon=None, server=JETSTREAM, nats=None, **settings):
         super().__init__()
         self.root = Path(root)
         self.server = self.enter_context(NatsServer(self.root / "nats", server))
