@@ -3,6 +3,7 @@
 import re
 import time
 
+from tests.support.live_page import LivePage
 from tests.support.model import Fail
 from tests.support.waiting import until
 
@@ -12,6 +13,8 @@ class Contract:
         started, flag = time.time(), agent.arm()
         (watch,) = agent.daemon.client().list()
         assert (watch["host"], watch["sessionId"], watch["live"]) == (agent.name, agent.id, True)
+        with LivePage(agent.daemon) as dashboard:
+            assert dashboard.ask("table")["rows"][0]["owner"]["host"] == agent.name
         agent.daemon.kill()
         agent.daemon.wait_up()  # the host brings it back
         agent.model.script(flag.name, "Awake again.")

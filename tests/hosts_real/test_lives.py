@@ -7,19 +7,44 @@ import time
 import psutil
 import pytest
 
+from tests.support.model import Hold
 from tests.support.waiting import until
 
 
 def test_after_clear_a_watch_belongs_to_the_new_session(agent):
-    agent.run()
-    old = agent.id
+    old_flag, old = agent.arm(), agent.id
     agent.clear()
     flag = agent.arm()
     assert agent.id != old
-    assert [watch["sessionId"] for watch in agent.daemon.client().list()] == [agent.id]
+    assert {w["note"]: w["sessionId"] for w in agent.daemon.client().list()} == {
+        old_flag.name: old,
+        flag.name: agent.id,
+    }
     agent.fired(flag)
     assert agent.wakes(flag) == 1
     assert not agent.model.requests(old, flag.name)
+
+    agent.fired(old_flag)
+    agent.run()
+    assert not agent.model.requests(agent.id, old_flag.name)
+    agent.close()
+    agent.id = old
+    agent.reopen()
+    assert agent.wakes(old_flag) == 1
+
+
+def test_lines_that_come_during_a_turn_reach_the_agent_once(agent):
+    (log := agent.cwd / "busy.log").touch()
+    agent.call("watch", source="file", path=log.name, max_events=1)
+    agent.prompt(hold := Hold(agent.tool("sentinel_list")))
+    hold.wait()
+    started = time.time()
+    agent.fired(log, "a line in mid-turn\n")
+    hold.release()
+    until(lambda: agent.events("delivered", log), "the wake to be confirmed")
+    agent.notice("completed", after=started)
+    agent.run()
+    assert json.dumps(agent.model.requests(agent.id)[-1].body).count("a line in mid-turn") == 1
 
 
 def test_a_turn_that_the_person_stops_is_told_and_does_not_hold_back_a_wake(agent):
@@ -61,11 +86,27 @@ def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
     assert agent.wakes(flag) == 1
 
 
+def test_after_exit_a_wake_is_held_and_a_command_ends(agent):
+    flag = agent.arm()
+    sleeping = agent.tool("watch", source="command", command="sleep 600")
+    agent.run(sleeping, meanwhile=lambda: agent.name == "claude" and agent.answer())
+    agent.close(kill=False)
+    until(lambda: len(agent.daemon.client().list()) == 1 or time.sleep(0.1), "the command to end")
+    agent.fired(flag)
+    agent.reopen()
+    assert agent.wakes(flag) == 1
+    assert agent.model.requests(agent.id, f"ended because {agent.label} exited")
+
+
 def test_a_closed_session_is_resumed_in_its_folder_with_no_more_rights(unstarted):
     agent = unstarted
     agent.configure(resumeWhenClosed=True)
+    if agent.name == "claude":  # its settings alone would let the resumed session edit
+        agent.write(
+            agent.settings[0], {"permissions": {"defaultMode": "acceptEdits", "allow": ["mcp__wakeful"]}}
+        )
     flag = agent.start(*agent.read_only).arm()
-    agent.close()
+    agent.close(kill=False)
     agent.model.script(flag.name, agent.shell("pwd"), agent.edit(agent.cwd / "edited"), "Resumed.")
     agent.fired(flag)
     woken = agent.woken(flag)

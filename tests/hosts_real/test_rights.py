@@ -60,9 +60,9 @@ def test_codex_runs_commands_in_its_sandbox_and_asks_before_the_network(unstarte
     agent.start()
     (agent.cwd / "sub").mkdir()
     looked, removing = agent.run(
-        command(agent, "touch inside ../outside; exit 3"), command(agent, "true && rm -f inside")
+        command(agent, "touch ../outside; touch inside"), command(agent, "true && rm -f inside")
     )
-    assert "exit=3" in looked and "Read-only file system" in looked
+    assert "exit=0" in looked and "Read-only file system" in looked
     assert "a rule of Codex forbids" in removing
     assert (agent.cwd / "inside").exists() and not (agent.root / "outside").exists()
 
@@ -77,6 +77,10 @@ def test_codex_runs_commands_in_its_sandbox_and_asks_before_the_network(unstarte
     (agent.cwd / "inside").unlink()
     until((agent.cwd / "inside").exists, "the command to run after its session has closed")
     assert not (agent.root / "outside").exists()
+
+    agent.reopen(*agent.read_only)
+    agent.prompt()
+    until(lambda: agent.daemon.client().list()[0]["lastState"] == "exit=1", "the new sandbox to hold it")
 
 
 @only("opencode")
@@ -99,3 +103,12 @@ def test_opencode_asks_and_refuses_as_for_its_own_tools(unstarted):
     assert (agent.cwd / "approved").exists() and not (agent.cwd / "refused").exists()
     assert len(agent.daemon.client().list()) == 2
     assert '\\"command\\":' not in json.dumps(agent.model.requests()[-1].body["messages"])
+
+
+@only("codex")
+def test_a_codex_that_never_asks_gets_no_watch_beyond_its_sandbox(unstarted):
+    agent = unstarted.start("--ask-for-approval", "never")
+    assert "sandbox has no network" in agent.call(
+        "sentinel_watch", kind="http", target=agent.inbox.url, note="n"
+    )
+    assert not agent.daemon.client().list()

@@ -86,8 +86,8 @@ class Agent:
     def pending(self):
         return self.daemon.client().request("GET", "/v1/status")["pending"]
 
-    def fired(self, flag):
-        flag.touch()
+    def fired(self, flag, text=""):
+        flag.write_text(text)
         until(lambda: self.events("fired", flag), "the fire")
 
     def events(self, kind, flag):
@@ -178,15 +178,15 @@ class Program(Agent):
             self.console.close()
             self.console = None
 
-    def close(self):
-        self.kill()
+    def close(self, *, kill=True):
+        self.kill() if kill else self.say("/exit")
         until(lambda: not any(w["live"] for w in self.daemon.client().list()) or time.sleep(0.05), "its end")
 
 
 class Claude(Program):
     name, label, prefix = "claude", "Claude Code", "mcp__wakeful__"
     ready, dialog = "for agents", "esc to cancel"
-    settings, read_only = (".claude/settings.json",), ("--permission-mode", "dontAsk")
+    settings, read_only = (".claude/settings.json",), ("--permission-mode", "manual")
     approval = Call("Bash", command="touch made", description="Make a file")
     question = Call(
         "AskUserQuestion",
@@ -228,7 +228,7 @@ class Claude(Program):
 
 class Codex(Program):
     name, label, prefix = "codex", "Codex", "mcp__wakeful."
-    ready, dialog = "Ask Codex", "esc to"
+    ready, dialog = "Ask Codex", "enter to"
     settings, read_only = (".codex/config.toml",), ("--sandbox", "read-only")
     approval = Call(
         "exec_command", cmd="touch made", sandbox_permissions="require_escalated", justification="Make a file"
@@ -258,6 +258,10 @@ thread_unload_delay_secs = 1
 analytics.enabled = false
 features.default_mode_request_user_input = true
 
+[tui]  # it writes these at its first start
+screen_reader_detection_done = true
+model_availability_nux = {{"gpt-6.1-sol" = 9}}
+
 [model_providers.scripted]
 name = "scripted"
 base_url = "{self.model.url}/v1"
@@ -269,7 +273,8 @@ trust_level = "trusted"
         )
 
     def wait_ready(self):
-        if "trusted_hash" not in (self.home / ".codex/config.toml").read_text():
+        settings = (self.home / ".codex/config.toml").read_text()
+        if "mcp_servers.wakeful" in settings and "trusted_hash" not in settings:
             self.console.wait_for("Trust all")
             self.console.press_until_gone("Down", "› 1.")
             self.console.press_until_gone("Enter", "Trust all")
@@ -284,8 +289,8 @@ trust_level = "trusted"
     def delegate(self, task):
         return [Call("multi_agent_v1.spawn_agent", message=task)]
 
-    def reopen(self):
-        self.open("resume", self.id)
+    def reopen(self, *arguments):
+        self.open("resume", self.id, *arguments)
 
 
 class OpenCode(Program):

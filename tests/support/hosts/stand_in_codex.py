@@ -66,7 +66,7 @@ class Codex(StandIn):
             )
         self.hook("PreToolUse" if space else "PermissionRequest", tool_name=name, tool_input=arguments)
         self.flags = ["waitingOnApproval"]
-        print("esc to cancel", flush=True)
+        print("enter to confirm", flush=True)
         self.answers.get()
         self.flags = []
         return subprocess.getoutput(arguments.get("cmd", ""))

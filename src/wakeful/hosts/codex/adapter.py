@@ -85,7 +85,7 @@ class Codex(HookedHost):
 
     def is_running(self, session: Session, life: Life) -> bool:
         """One process serves many threads, and outlives them."""
-        return is_alive(life.pid, life.started) if life.headless else files.is_open(session.home, session.id)
+        return (life.headless or files.is_open(session.home, session.id)) and is_alive(life.pid, life.started)
 
     def taker(self, session: Session) -> str:
         life = self.lives.get(session)
