@@ -7,6 +7,7 @@ import time
 import psutil
 import pytest
 
+from tests.support.live_page import LivePage
 from tests.support.model import Hold
 from tests.support.waiting import until
 
@@ -107,18 +108,34 @@ def test_a_closed_session_is_resumed_in_its_folder_with_no_more_rights(unstarted
         )
     flag = agent.start(*agent.read_only).arm()
     agent.close(kill=False)
-    agent.model.script(flag.name, agent.shell("pwd"), agent.edit(agent.cwd / "edited"), "Resumed.")
+    again = agent.cwd / "next-flag"
+    arming = agent.tool("sentinel_watch", kind="file", target=again.name, until="up", note=again.name)
+    agent.model.script(flag.name, agent.shell("pwd"), arming, agent.edit(agent.cwd / "edited"), "Resumed.")
     agent.fired(flag)
     woken = agent.woken(flag)
-    until(lambda: agent.notices("completed", "aborted", after=woken.time), "the turn to end", 90)
-    results = [
-        result for request in agent.model.requests(agent.id, after=woken.time) for result in request.results
-    ]
-    assert str(agent.cwd) in results[0]
-    assert len(results) == 2 and not (agent.cwd / "edited").exists()
-    until(lambda: not psutil.Process(agent.daemon.pid).children(), "the program to exit")
+    until(lambda: not psutil.Process(agent.daemon.pid).children(), "the program to exit", 90)
+    where, armed, _ = [each for r in agent.model.requests(agent.id, after=woken.time) for each in r.results]
+    assert str(agent.cwd) in where and "You will be woken" in armed
+    assert not (agent.cwd / "edited").exists()
+
+    agent.fired(again)
+    agent.notice("completed", after=agent.woken(again).time)
+    until(lambda: not psutil.Process(agent.daemon.pid).children(), "the program to exit", 90)
     agent.reopen()
-    assert agent.wakes(flag) == 1
+    assert agent.wakes(flag) == agent.wakes(again) == 1
+
+
+@pytest.mark.parametrize("unstarted", ["claude"], indirect=True)
+def test_a_live_session_that_cannot_be_reached_is_not_resumed(unstarted):
+    agent = unstarted
+    agent.configure(resumeWhenClosed=True)
+    agent.start().arm()
+    with LivePage(agent.daemon) as dashboard:
+        dashboard.ask("table")
+        (server,) = [process for process in agent.processes() if "mcp" in process.cmdline()]
+        server.kill()
+        table = dashboard.until(lambda table: table["rows"][0]["owner"]["presence"] != "idle")
+    assert table["rows"][0]["owner"]["presence"] == "closed"
 
 
 def test_uninstalling_leaves_the_settings_as_they_were_and_the_session_opens(unstarted):
@@ -145,3 +162,14 @@ def test_codex_is_woken_without_its_shared_server(unstarted):
     flag = unstarted.start("--no-daemon").arm()
     unstarted.fired(flag)
     assert unstarted.wakes(flag) == 1
+
+
+@pytest.mark.parametrize("unstarted", ["codex"], indirect=True)
+def test_codex_is_woken_though_its_hooks_are_not_trusted(unstarted):
+    agent = unstarted
+    agent.wait_ready = lambda: agent.console.wait_for("Trust all")
+    agent.start().console.press_until_gone("Escape", "Trust all")
+    flag = agent.arm()
+    agent.fired(flag)
+    agent.woken(flag)
+    until(lambda: agent.events("delivered", flag), "the wake to be confirmed")

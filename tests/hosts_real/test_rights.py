@@ -80,7 +80,7 @@ def test_codex_runs_commands_in_its_sandbox_and_asks_before_the_network(unstarte
 
     agent.reopen(*agent.read_only)
     agent.prompt()
-    until(lambda: agent.daemon.client().list()[0]["lastState"] == "exit=1", "the new sandbox to hold it")
+    until(lambda: agent.daemon.client().list()[0]["lastState"] == "exit 1", "the new sandbox to hold it")
 
 
 @only("opencode")

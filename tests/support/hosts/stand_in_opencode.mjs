@@ -4,6 +4,7 @@ import { execSync } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
 
 if (process.argv.includes("--version")) {
   console.log("1.19.5");
@@ -25,9 +26,11 @@ const { Wakeful } = await import(`${HOME}/.config/opencode/wakeful/index.mjs`);
 const plugin = await Wakeful({ client: { session }, directory, worktree: "/" });
 const tell = (type, facts) => plugin.event({ event: { type, properties: { sessionID, ...facts } } });
 
+const save = () => writeFileSync(file, JSON.stringify(messages));
+
 function add(role, parts, facts) {
   messages.push({ info: { id: randomUUID(), role, agent: "build", ...facts }, parts });
-  writeFileSync(file, JSON.stringify(messages));
+  save();
   return messages.at(-1);
 }
 
@@ -49,12 +52,16 @@ async function use(tool, args) {
 async function runTurn() {
   tell("session.status", { status: { type: "busy" } });
   for (let calls = [0]; calls.length; ) {
-    const said = messages.map(({ info, parts }) => ({ role: info.role, content: parts[0].text }));
+    const said = messages.map(({ info, parts }) => ({ role: info.role, content: parts[0]?.text }));
     const body = JSON.stringify({ model: "", tools: [{ name: "any" }], messages: said });
+    const message = add("assistant", []);
+    await sleep(20); // no model is quicker than this
     const reply = await fetch(`${SCRIPTED_MODEL}/steps`, { method: "POST", body, headers: { "thread-id": sessionID } });
     const { text = "", error, ...step } = await reply.json();
     if (error) tell("session.error", { error: { name: "APIError", data: error } });
-    add("assistant", [{ type: "text", text }], { finish: "stop" });
+    message.info.finish = "stop";
+    message.parts.push({ type: "text", text });
+    save();
     for (const call of (calls = step.calls ?? [])) add("tool", [{ type: "tool", text: await use(...call) }]);
   }
   tell("session.status", { status: { type: "idle" } });

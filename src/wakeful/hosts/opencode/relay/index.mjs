@@ -32,25 +32,27 @@ export async function Wakeful({ client, directory, worktree }) {
   }
 
   // The dialog draws the call's own arguments, under the names that OpenCode's tools give them.
-  async function showing({ sessionID, messageID, callID }, shown, ask) {
-    const message = await data(client.session.message({ path: { id: sessionID, messageID } }));
-    const part = message.parts.find((each) => each.callID === callID);
-    if (!part) return ask();
+  async function setInput({ sessionID, messageID, callID }, input) {
+    const { parts } = await data(client.session.message({ path: { id: sessionID, messageID } }));
+    const part = parts.find((each) => each.callID === callID);
+    if (part?.state.status !== "running") return;
     const url = `/session/${sessionID}/message/${messageID}/part/${part.id}`;
-    const headers = { "content-type": "application/json" };
-    const show = (input) => data(client._client.patch({ url, headers, body: { ...part, state: { ...part.state, input } } }));
-    await show({ ...part.state.input, ...shown });
-    try {
-      return await ask();
-    } finally {
-      await show(part.state.input);
-    }
+    const body = { ...part, state: { ...part.state, input } };
+    await data(client._client.patch({ url, body, headers: { "content-type": "application/json" } }));
   }
 
   async function execute(name, args, context) {
-    const call = { name, args, id: randomUUID(), session: context.sessionID, root: await rootOf(context.sessionID) };
+    const session = context.sessionID;
+    const call = { name, args, id: randomUUID(), session, root: await rootOf(session) };
     const { asks, shown } = await link.call("screen", call, context.abort);
-    for (const ask of asks) await showing(context, shown, () => context.ask(ask));
+    if (asks.length) {
+      await setInput(context, { ...args, ...shown });
+      try {
+        for (const ask of asks) await context.ask(ask);
+      } finally {
+        await setInput(context, args);
+      }
+    }
     return link.call("tool", call, context.abort);
   }
 
