@@ -78,6 +78,18 @@ def test_bypassing_claude_codes_prompts_does_not_bypass_its_limits(project, sett
     assert claude(project, settings, "run", "true", "bypassPermissions", argv) == verdict
 
 
+def test_an_allow_rule_that_claude_code_may_not_read_allows_nothing(project):
+    allowing = {"permissions": {"allow": ["Bash"]}}
+    assert claude(project, json.dumps(allowing), "run", "true") is None
+    assert claude(project, json.dumps(allowing), "run", "true", argv=["--setting-sources=project"]) == "ask"
+    assert (
+        claude(project, json.dumps(allowing | {"allowManagedPermissionRulesOnly": True}), "run", "true")
+        == "ask"
+    )
+    (project.parent / ".claude" / "settings.local.json").write_text(json.dumps(allowing))
+    assert claude(project, "{}", "run", "true") == "ask"
+
+
 def test_codex_asks_for_what_its_sandbox_lacks_and_refuses_files_if_it_hides_some():
     def lacking(*entries, **profile):
         root = {"path": {"type": "special", "value": {"kind": "root"}}, "access": "read"}

@@ -5,7 +5,6 @@ user may have allowed for good. So those rules are applied here. They are read b
 and narrowly where they allow, and in between the person is asked.
 """
 
-import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -60,6 +59,7 @@ class Layer(Struct):
     permissions: Permissions = msgspec.field(default_factory=Permissions)
     sandbox: Sandbox = msgspec.field(default_factory=Sandbox)
     hooks: Hooks = msgspec.field(default_factory=Hooks)
+    managed_only: bool = msgspec.field(default=False, name="allowManagedPermissionRulesOnly")
 
 
 class Rights:
@@ -71,8 +71,14 @@ class Rights:
         self._layers: list[Layer] = []
         self._doubt = ""
         options = _options(argv)
+        for above in Path(project).parents:  # whether Claude Code reads these depends on the repository
+            for file in _project_files(above):
+                self._read(file)
+        self._ignore_allowances()
         for source in (*_settings_files(folder, Path(project)), *options.get("--settings", ())[:1]):
             self._read(source)
+        if "--setting-sources" in options or any(layer.managed_only for layer in self._layers):
+            self._ignore_allowances()
         denied = [rule for name in DENYING for given in options.get(name, ()) for rule in _rules_in(given)]
         if "--tools" in options and "default" not in (kept := _rules_in(" ".join(options["--tools"]))):
             denied += set(_TOOLS.values()) - set(kept)
@@ -159,6 +165,10 @@ class Rights:
             "" if inside == "*" else inside for name, _, inside in parts if tool and fnmatchcase(tool, name)
         ]
 
+    def _ignore_allowances(self) -> None:
+        for layer in self._layers:
+            layer.permissions.allow = []
+
     def _read(self, source: Path | str) -> None:
         inline = isinstance(source, str) and source.lstrip().startswith("{")
         try:
@@ -177,13 +187,14 @@ def narrowed_by(argv: Sequence[str]) -> str:
 
 def _settings_files(folder: Path, project: Path) -> Iterator[Path]:
     yield from (folder / "settings.json", folder / "remote-settings.json")
-    for above, name in itertools.product(
-        (project, *project.parents), ("settings.json", "settings.local.json")
-    ):
-        yield above / ".claude" / name
+    yield from _project_files(project)
     for managed in map(Path, MANAGED):
         yield managed / "managed-settings.json"
         yield from (managed / "managed-settings.d").glob("*.json")
+
+
+def _project_files(project: Path) -> list[Path]:
+    return [project / ".claude" / name for name in ("settings.json", "settings.local.json")]
 
 
 def _options(argv: Sequence[str]) -> Mapping[str, list[str]]:
