@@ -101,6 +101,12 @@ async def test_a_background_child_neither_hangs_the_probe_nor_outlives_it(bench,
     assert not runs(tmp_path / "pid")
 
 
+async def test_a_child_in_a_group_of_its_own_does_not_outlive_the_probe(bench, tmp_path):
+    command = "timeout 300 sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do sleep 0.01; done"
+    assert (await bench.first("command", command, cwd=str(tmp_path))).up
+    assert not runs(tmp_path / "pid")
+
+
 async def test_ending_the_watch_ends_the_probe_in_flight(bench, tmp_path):
     watcher = bench.arm("command", "sleep 300 & echo $! > new; mv new pid; wait", cwd=str(tmp_path))
     await eventually((tmp_path / "pid").exists)

@@ -218,6 +218,18 @@ async def test_a_child_left_behind_neither_delays_the_end_nor_outlives_the_watch
 
 
 @native_only
+@pytest.mark.parametrize("ended", [False, True])
+async def test_a_child_in_a_group_of_its_own_does_not_outlive_the_watch(sensing, tmp_path, ended):
+    child = "timeout 300 sh -c 'echo $$; touch began; exec sleep 300'"
+    rest = "& until [ -e began ]; do sleep 0.01; done" if ended else "| cat"
+    watch = await sensing.watch("output", f"{child} {rest}", cwd=str(tmp_path))
+    await (end_of(watch) if ended else eventually(lambda: watch.lines))
+    watch.probe.close()
+    await watch.probe.discard()
+    assert not alive(int(watch.lines[0]))
+
+
+@native_only
 async def test_a_watch_cancelled_as_it_starts_leaves_nothing(sensing, tmp_path):
     watch = await sensing.watch("output", "sleep 300", cwd=str(tmp_path))
     await asyncio.sleep(0)

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from wakeful.core.limits import SNAPSHOT_CHARS
 from wakeful.core.spec import COMMAND_VARIABLE, Shell
 from wakeful.sensors.context import Context
-from wakeful.sensors.sources.process_group import end_group
+from wakeful.sensors.sources.process_group import end_groups
 
 PROBE_VARIABLE = "WAKEFUL_PROBE"  # holds the pid of the prober, so that no process watch sees a probe
 TAIL_BYTES = 8 * SNAPSHOT_CHARS  # room for wide characters and colour codes
@@ -98,7 +98,7 @@ class Commands:
             if run.code is not None:
                 await asyncio.wait([run.drained], timeout=LINGER_SECONDS)
         finally:
-            await end_group(pid)
+            await end_groups(pid, drained=run.drained.done())
             await asyncio.wait([run.exited], timeout=timeout)
             self.sessions.discard(pid)
             transport.close()

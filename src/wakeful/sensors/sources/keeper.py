@@ -3,7 +3,7 @@
 This is a program of its own, with only the standard library, so that it outlives the daemon. It reads
 its job from standard input, and inherits the lock that shows that it is alive. In the folder:
 
-    pids          the keeper's, and the command's, which is also that of the command's group
+    pids          the keeper's, and the command's, which is also that of the command's session
     0, 1, 2, ...  the output; a segment ends with a line, and is complete once the next exists
     end           the return code and the duration, once all output is written
 

@@ -5,32 +5,47 @@ import contextlib
 import os
 import signal
 import sys
+from typing import NamedTuple
 
 GRACE_SECONDS = 2.0
 
 
-async def end_group(pgid: int, grace: float = GRACE_SECONDS) -> None:
-    """Send TERM, then KILL once `grace` is over, and return when the group is gone."""
+class Member(NamedTuple):
+    group: int
+    started_at: float
+
+
+async def end_groups(leader: int, *, drained: bool = False) -> None:
+    """Send TERM, then KILL after the grace time, and return when the leader's session is gone.
+
+    `timeout` and job control make groups of their own in it. Finding those takes a list of all processes,
+    which is spared if the command's group is gone and its output is `drained`, so that nobody holds it.
+    """
     if sys.platform == "win32":
-        await asyncio.to_thread(_kill_tree, pgid)
+        await asyncio.to_thread(_kill_tree, leader)
         return
-    if not _send(pgid, signal.SIGTERM):
+    if drained and not _send(leader, 0):
         return
-    _send(pgid, signal.SIGCONT)  # a stopped process handles TERM only once it runs
     loop = asyncio.get_running_loop()
-    deadline, pause = loop.time() + grace, 0.002
+    deadline, pause = loop.time() + GRACE_SECONDS, 0.002
+    groups, asked = {leader}, set[int]()
     try:
         while True:
+            for group in groups:
+                if loop.time() >= deadline:
+                    _send(group, signal.SIGKILL)
+                elif group not in asked:
+                    _send(group, signal.SIGTERM)
+                    _send(group, signal.SIGCONT)  # a stopped process handles TERM only once it runs
+            asked |= groups
             await asyncio.sleep(pause)
             pause = min(pause * 2, 0.1)
-            if not _send(pgid, 0 if loop.time() < deadline else signal.SIGKILL):
+            if not (members := await asyncio.to_thread(living_members, leader)):
                 return
-            if not await asyncio.to_thread(_has_living_member, pgid):
-                _send(pgid, signal.SIGKILL)  # for a child born while the members were listed
-                return
-    except asyncio.CancelledError:
-        _send(pgid, signal.SIGKILL)
-        raise
+            groups = {member.group for member in members}
+    finally:
+        for group in groups:  # for a child born while the members were listed, or when cancelled
+            _send(group, signal.SIGKILL)
 
 
 def _send(pgid: int, number: int) -> bool:
@@ -42,16 +57,17 @@ def _send(pgid: int, number: int) -> bool:
     return True
 
 
-def _has_living_member(pgid: int) -> bool:
-    """Zombies keep a group in being, for ever in a container whose first process reaps none."""
+def living_members(leader: int) -> list[Member]:
+    """Of a session. Zombies keep one in being, for ever in a container whose first process reaps none."""
     import psutil
 
+    members = []
     for pid in psutil.pids():
         with contextlib.suppress(OSError, psutil.Error):
-            if os.getpgid(pid) == pgid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+            if os.getsid(pid) == leader and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
                 os.kill(pid, 0)  # one that is not ours to end is not ours to wait for
-                return True
-    return False
+                members.append(Member(os.getpgid(pid), process.create_time()))
+    return members
 
 
 def _kill_tree(pid: int) -> None:

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from wakeful.core.limits import KIB, MIB
 from wakeful.sensors.sources.line_file import LineFile, Place, Rewritten
 from wakeful.sensors.sources.opening import ABSENT, open_file, read_at
-from wakeful.sensors.sources.process_group import end_group
+from wakeful.sensors.sources.process_group import end_groups, living_members
 from wakeful.sensors.sources.tail import Chunk, Position
 
 if sys.platform != "win32":
@@ -153,9 +153,9 @@ class Spool:
         while (kept := self.is_kept()) and not self._read_note("pids"):
             await asyncio.sleep(0.005)  # the keeper is starting the command
         if pids := self._read_note("pids"):
-            keeper, group = map(int, pids)
-            if (kept and not self._read_note("end")) or await asyncio.to_thread(self._owns, group):
-                await end_group(group)
+            keeper, leader = map(int, pids)
+            if (kept and not self._read_note("end")) or await asyncio.to_thread(self._owns, leader):
+                await end_groups(leader)
             if self.is_kept():
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(keeper, signal.SIGKILL)
@@ -165,26 +165,13 @@ class Spool:
             await asyncio.to_thread(self._keeper.wait)
         await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
 
-    def _owns(self, group: int) -> bool:
-        """Whether a group whose keeper is gone is still the command's: its number may have been reused.
+    def _owns(self, leader: int) -> bool:
+        """Whether a session whose keeper is gone is still the command's: its number may have been reused.
 
         A stranger's processes would all have started after the command's last sign of life.
         """
-        try:
-            os.killpg(group, 0)
-        except OSError:
-            return False
-        import psutil
-
-        times = self._times()
-        for pid in psutil.pids():
-            with contextlib.suppress(OSError, psutil.Error):
-                if (
-                    os.getpgid(pid) == group
-                    and psutil.Process(pid).create_time() < max(times) + CLOCK_SLACK_SECONDS
-                ):
-                    return True
-        return False
+        latest = max(self._times()) + CLOCK_SLACK_SECONDS
+        return any(member.started_at < latest for member in living_members(leader))
 
 
 def _unlink(paths: list[Path]) -> None:
