@@ -207,6 +207,25 @@ async def test_saving_a_file_again_does_not_repeat_its_matches(sensing, tmp_path
     assert not watch.batches[0].missed
 
 
+@native_only
+@pytest.mark.parametrize("backup", [None, os.replace, shutil.copy])
+@pytest.mark.parametrize("filler", [0, 2000])
+async def test_no_way_of_saving_repeats_a_match_wherever_it_is(
+    sensing, tmp_path, monkeypatch, backup, filler
+):
+    monkeypatch.setattr("wakeful.sensors.sources.file_match.REWRITE_SECONDS", 3600)
+    path = tmp_path / "f"
+    path.touch()
+    watch = await sensing.watch("file", path, pattern="READY")
+    for turn in range(3):
+        if backup:
+            backup(path, tmp_path / "f~")
+        path.write_text(f"turn {turn}\nREADY\n" + "filler\n" * filler + f"READY {turn}\n")
+        await watch.hears(f"READY {turn}")
+        await watch.looks()
+    assert watch.lines == ["READY", "READY 0", "READY 1", "READY 2"]
+
+
 async def test_a_line_that_the_snapshot_cuts_has_no_false_start(sensing, tmp_path):
     append(tmp_path / "f", "no ERROR\n" + "x" * 8185 + "\n")
     seen = (await sensing.watch("file", tmp_path / "f", pattern="^ERROR")).seen[0]

@@ -4,8 +4,10 @@ import asyncio
 import os
 import shutil
 import subprocess
+import time
 
 import msgspec
+import psutil
 import pytest
 
 from tests.support import files
@@ -14,6 +16,7 @@ from tests.support.waiting import eventually
 from wakeful.core.observation import Batch, Broken, Following, Silence, Snapshot
 from wakeful.core.settings import Settings
 from wakeful.sensors.sources import line_file
+from wakeful.sensors.sources.opening import TICK_NS
 from wakeful.sensors.sources.sieve import Cursor
 
 sensing = files.sensing
@@ -93,6 +96,35 @@ async def test_a_renamed_log_is_heard_though_it_was_idle_at_the_time(watch, log)
         await watch.hears("ERROR old file")
 
 
+@native_only
+async def test_a_writer_that_never_reopens_its_log_is_heard_once_after_any_pause(sensing, log, monkeypatch):
+    monkeypatch.setattr("wakeful.sensors.sources.tail.LINGER_SECONDS", -1)
+    watch = await sensing.watch("log", log, interval=0.02)
+    rotate(log, "rename")
+    await eventually(lambda: time.time_ns() > log.stat().st_ctime_ns + 2 * TICK_NS)
+    await watch.looks()
+    append(f"{log}.1", "ERROR 0\n")
+    await watch.hears("ERROR 0")
+    await sensing.stop()
+    append(f"{log}.1", "ERROR 1\n")
+    (log.parent / "other").touch()
+    await sensing.start()
+    assert await all_lines(watch, log) == errors(range(2))
+
+
+@native_only
+async def test_a_log_that_was_moved_away_is_let_go_once_it_is_deleted(sensing, log, monkeypatch):
+    for name in "LINGER_SECONDS", "DELETED_LINGER_SECONDS":
+        monkeypatch.setattr(f"wakeful.sensors.sources.tail.{name}", -1)
+    watch = await sensing.watch("log", log, interval=0.02)
+    moved = log.rename(log.parent / "moved")
+    await watch.sees(lambda seen: seen == Following("waiting for the file"))
+    await watch.looks()
+    descriptors = psutil.Process().num_fds()
+    moved.unlink()
+    await eventually(lambda: psutil.Process().num_fds() < descriptors)
+
+
 async def test_a_copy_may_overwrite_the_last_one(watch, log):
     for turn in range(3):
         append(log, f"ERROR {turn}\n")
@@ -144,6 +176,36 @@ async def test_dated_rotations_while_down_are_read_in_order(sensing, watch, log,
         log.rename(log.parent / name)
     await sensing.start()
     assert await all_lines(watch, log) == errors(range(2))
+
+
+@native_only
+@pytest.mark.parametrize("name", ["app-202701{:02}.log", "app.log.{}"])
+async def test_a_link_repointed_several_times_while_down_skips_no_file(sensing, tmp_path, name):
+    link = tmp_path / "current.log"
+    for number in 7, 8:
+        append(tmp_path / name.format(number), "before the watch\n")
+    link.symlink_to(name.format(8))
+    watch = await sensing.watch("log", link)
+    await sensing.stop()
+    for number in range(8, 12):
+        link.unlink()
+        link.symlink_to(name.format(number))
+        append(link, f"ERROR {number}\n")
+    await sensing.start()
+    assert await all_lines(watch, link) == errors(range(8, 12))
+
+
+@native_only
+async def test_a_rotated_file_is_not_taken_for_a_copy_because_all_lines_begin_alike(sensing, log):
+    line = '{"level":"error","service":"checkout","time":"2027-01-04T10:00:0%d"}'
+    log.write_text(text([line % 0]))
+    watch = await sensing.watch("log", log)
+    await sensing.stop()
+    subprocess.run(["gzip", log.rename(f"{log}.2")], check=True)
+    await eventually(lambda: time.time_ns() > os.stat(f"{log}.2.gz").st_ctime_ns + TICK_NS)
+    append(f"{log}.1", text([line % 1]))
+    await sensing.start()
+    assert await all_lines(watch, log) == [line % 1]
 
 
 async def test_a_rotation_that_was_compressed_while_down_is_told_as_a_gap(sensing, watch, log):

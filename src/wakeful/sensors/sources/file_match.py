@@ -17,10 +17,23 @@ from wakeful.sensors.sources.tail import Chunk
 
 REWRITE_SECONDS = 0.25  # how long after a truncation the writing counts as part of it
 IDLE_NEWS_SECONDS = 0.25
+NO_LINES = Lines()
 
 
 class Matcher:
-    __slots__ = ("_matched", "_pattern", "_rewritten_at", "_shown", "_size", "_to_show", "_told_at", "sieve")
+    __slots__ = (
+        "_had",
+        "_known",
+        "_matched",
+        "_max_bytes",
+        "_pattern",
+        "_rewritten_at",
+        "_shown",
+        "_size",
+        "_to_show",
+        "_told_at",
+        "sieve",
+    )
 
     def __init__(self, context: Context, watcher: Watcher, cursor: bytes) -> None:
         assert watcher.spec.pattern
@@ -32,10 +45,14 @@ class Matcher:
         self._rewritten_at = -REWRITE_SECONDS
         # The matching text of the last snapshot told, and of the last one judged.
         self._shown = self._to_show = ""
+        self._max_bytes = watcher.settings.max_notice_bytes
+        self._had = NO_LINES  # the matches read since the last rewrite, which may be outside the snapshot
+        self._known = ""  # what the file held before that rewrite
 
     async def take(self, chunk: Chunk) -> None:
         if chunk.replaced:
             self._rewritten_at = time.monotonic()
+            self._known, self._had = "\n".join((self._shown, *self._had.text)), NO_LINES
             if self._size is not None and self._size < WINDOW_BYTES:
                 chunk = chunk._replace(missed=False)  # a small file is a status, made to be overwritten
         await self.sieve.take(chunk)
@@ -71,14 +88,15 @@ class Matcher:
 
     def collect(self, matched: bool) -> Lines | None:
         """The appended matches, for a snapshot that is about to be told."""
-        shown, self._shown, self._matched = self._shown, self._to_show, matched
+        self._shown, self._matched = self._to_show, matched
         self._told_at = time.monotonic()
         if (found := self.sieve.collect()) is None:
             return None
         lines = found.lines
+        self._had = self._had.merge(lines, self._max_bytes)
         if time.monotonic() > self._rewritten_at + REWRITE_SECONDS or lines.count > len(lines.text):
             return lines
         # Saving a file again does not make the matches that it had new.
-        known = set(shown.split("\n"))
+        known = set(self._known.split("\n"))
         new = tuple(line for line in lines.text if line not in known)
         return Lines(new, len(new), lines.missed) if new else None

@@ -212,10 +212,9 @@ class Follower(Lookout):
                 except WakefulError as error:
                     reader.fail(Broken(str(error)))
             if chunk.last:
-                restless = self._source.restless
-                view = None if restless else chunk.view
+                view = None if chunk.position.rotated else chunk.view  # the path says nothing of those
                 self.signature = trusted_signature(self.path, view.status) if view else None
-                self.keep_time(restless)
+                self.keep_time(self._source.restless)
                 return
 
     async def _next(self, chunks: Iterator[Chunk]) -> Chunk | None:

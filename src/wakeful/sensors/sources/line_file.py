@@ -14,7 +14,7 @@ from wakeful.sensors.sources.opening import View, read_at
 
 BLOCK_BYTES = 1024 * KIB
 HEAD_BYTES = 1 * KIB
-OPENING_BYTES = 32
+OPENING_BYTES = 128  # tells the files of one log apart, so it must reach past the fixed start of a line
 WINDOW_BYTES = SNAPSHOT_CHARS
 REDRAWN_BYTES = 16 * KIB  # of a line that is redrawn again and again, the rest is passed over
 

@@ -7,7 +7,7 @@ import re
 import stat
 import time
 from bisect import bisect_left
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from wakeful.sensors.sources.line_file import LineFile, Place
 from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, Refused, open_file
@@ -25,25 +25,34 @@ class Siblings:
         self._inodes = inodes
         self._since = since  # the time of the last look
         self._folder, self._name = os.path.split(os.path.realpath(path))
+        self._path = path
 
     @functools.cached_property
     def _files(self) -> dict[str, os.stat_result]:
-        files = {}
+        names, by_inode = self._listing
+        wanted = {by_inode[inode] for inode in self._inodes if inode in by_inode}
+        stem = os.path.splitext(self._name)[0]
+        for mark in "._~-":
+            wanted.update(
+                names[bisect_left(names, stem + mark) : bisect_left(names, stem + chr(ord(mark) + 1))]
+            )
+        return self._regular(wanted - {self._name})
+
+    @functools.cached_property
+    def _listing(self) -> tuple[list[str], dict[int, str]]:
         with contextlib.suppress(*ABSENT, PermissionError):
             changed_at = os.stat(self._folder).st_mtime_ns
             settled = time.time_ns() - changed_at > TICK_NS
-            names, by_inode = _list(self._folder, changed_at if settled else time.time_ns())
-            wanted = {by_inode[inode] for inode in self._inodes if inode in by_inode}
-            stem = os.path.splitext(self._name)[0]
-            for mark in "._~-":
-                wanted.update(
-                    names[bisect_left(names, stem + mark) : bisect_left(names, stem + chr(ord(mark) + 1))]
-                )
-            for name in wanted - {self._name}:
-                with contextlib.suppress(*ABSENT):
-                    status = os.lstat(os.path.join(self._folder, name))
-                    if stat.S_ISREG(status.st_mode) and not name.endswith(COMPRESSED):
-                        files[name] = status
+            return _list(self._folder, changed_at if settled else time.time_ns())
+        return [], {}
+
+    def _regular(self, names: Iterable[str]) -> dict[str, os.stat_result]:
+        files = {}
+        for name in names:
+            with contextlib.suppress(*ABSENT, PermissionError):
+                status = os.lstat(os.path.join(self._folder, name))
+                if stat.S_ISREG(status.st_mode) and not name.endswith(COMPRESSED):
+                    files[name] = status
         return files
 
     def name_of(self, inode: int) -> str | None:
@@ -71,19 +80,24 @@ class Siblings:
 
         One that starts as `seen` does is a copy of what is read elsewhere.
         """
-        since = self._since
-        if than and _DIGITS.search(than.removeprefix(self._name)):
-            shape, since = _DIGITS.sub("0", than), since - TICK_NS
-            names = [
-                name for name in self._files if _DIGITS.sub("0", name) == shape and _age(name) > _age(than)
-            ]
+        since, order = self._since, _age
+        if than and _shape(than) == _shape(self._name) and os.path.islink(self._path):
+            # A link such as current.log is pointed at one numbered file after another.
+            shape, since, order = _shape(than), since - TICK_NS, _numbers
+            series = (name for name in self._listing[0] if _shape(name) == shape)
+            between = self._regular(name for name in series if order(than) < order(name) < order(self._name))
+            self._files.update(between)
+            names = list(between)
+        elif than and _DIGITS.search(than.removeprefix(self._name)):
+            shape, since = _shape(than), since - TICK_NS
+            names = [name for name in self._files if _shape(name) == shape and _age(name) > _age(than)]
         else:
             names = [
                 name for name in self._files if re.fullmatch(rf"{re.escape(self._name)}[._-][\d._-]+", name)
             ]
         names = [name for name in names if self._files[name].st_mtime_ns > since]
         files = []
-        for name in sorted(names, key=_age)[-MAX_CANDIDATES:]:
+        for name in sorted(names, key=order)[-MAX_CANDIDATES:]:
             if self._files[name].st_ino not in taken and (found := self._open(name)):
                 start = found.opening()
                 if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
@@ -106,6 +120,14 @@ def _list(folder: str, version: int) -> tuple[list[str], dict[int, str]]:
     with os.scandir(folder) as entries:
         inodes = {entry.name: entry.inode() for entry in entries}
     return sorted(inodes), {inode: name for name, inode in inodes.items()}
+
+
+def _shape(name: str) -> str:
+    return _DIGITS.sub("0", name)
+
+
+def _numbers(name: str) -> list[int]:
+    return [int(number) for number in _DIGITS.findall(name)]
 
 
 def _age(name: str) -> list[int]:

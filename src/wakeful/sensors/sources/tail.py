@@ -17,6 +17,7 @@ from wakeful.sensors.sources.rotation import Siblings
 LINGER_SECONDS = 30.0  # how long a rotated file is followed after its last write
 DELETED_LINGER_SECONDS = 2.0
 MAX_LINGERING = 16
+EDITORS_BACKUP = "~"  # such a file is left by a save, not by a rotation
 COPY_NS = 10**9  # how long before a truncation its copy is expected to have begun
 
 
@@ -115,8 +116,9 @@ class Tail:
             if status.st_size != file.size:
                 file.grew_at = now
             if status.st_nlink:
-                # While the path is absent, the writer has nowhere else to go.
-                finish = self._current is not None and now > file.grew_at + LINGER_SECONDS
+                # Until the file at the path is written to, nothing shows that the writer has moved on.
+                left = self._current is not None and (self._current.place.offset > 0 or not status.st_size)
+                finish = left and now > file.grew_at + LINGER_SECONDS
             else:
                 finish = now > file.grew_at + DELETED_LINGER_SECONDS
             finish = finish or len(self._rotated) > MAX_LINGERING
@@ -238,9 +240,10 @@ class Tail:
         if earlier:
             earlier.size, index = -1, len(self._rotated)
             self._rotated.append(earlier)
-            if os.fstat(earlier.fd).st_nlink:
+            name = siblings.name_of(earlier.place.inode) or ""
+            if os.fstat(earlier.fd).st_nlink and not name.endswith(EDITORS_BACKUP):
                 self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
-                self._rotated += siblings.later(siblings.name_of(earlier.place.inode), self._taken(), b"")
+                self._rotated += siblings.later(name, self._taken(), b"")
                 if not place.offset:  # it may have been filled, copied and emptied before it was moved
                     self._rotated[index:index] = siblings.later(None, self._taken(), earlier.opening())
                 return
