@@ -182,6 +182,7 @@ def test_standing_watches_are_armed_once_and_revive_no_session(shared_rig):
     session.wait_answered("ERROR one")
     prompt = str(rig.model.requests(session.id)[-1].body["system"])
     assert "for each root session: {{errors}}; .; a command (entry 3)." in prompt
+    until(lambda: events(rig, session, "delivered"), "the wake to be confirmed")  # else it is looked up again
 
     rig.dsh.restart()
     append(session.cwd / "app.log", "ERROR two\n")

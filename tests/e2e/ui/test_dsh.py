@@ -171,7 +171,7 @@ def test_a_channel_added_in_settings_gets_its_test_and_nothing_from_a_muted_sess
         card = page.get_by_role("group", name="slack")
         card.get_by_role("button", name="Test").click()
         expect(card.get_by_role("status")).to_contain_text("Sent")
-        assert "connectivity check" in service.texts[0]
+        assert str(service.texts).count("connectivity check") == 1
         page.keyboard.press("Escape")
 
         def open_menu():
