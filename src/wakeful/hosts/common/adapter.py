@@ -14,6 +14,7 @@ from wakeful.hosts.common.courier import HEADLESS, Courier
 from wakeful.hosts.common.headless import Headless
 from wakeful.hosts.common.lives import Life, Lives
 from wakeful.hosts.common.program import Program, is_alive, storable
+from wakeful.hosts.common.stuck import Stuck
 from wakeful.hosts.common.transcript import Trace
 from wakeful.hosts.link import Link
 
@@ -31,7 +32,7 @@ class Adapter(ABC):
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.links: list[Link] = []
-        self.failing: dict[str, float] = {}  # by wake, since when the host has refused it
+        self.stuck = Stuck(engine)
         self.lives = Lives(self)
         self.headless = Headless(self)
         self.lives.attend_all()

@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 RESEND_SECONDS = 10
 SENDS = 3  # to one process
-PATIENCE = 60  # in units of `delivery.retryBaseMs`: how long an idle session may ignore a wake untold
 FIRST_PAUSE, LONGEST_PAUSE = 0.01, 0.25
 FLUSH_SECONDS = 1  # a turn that has ended is in the transcript within this
 HEADLESS = "headless"
@@ -53,7 +52,7 @@ class Courier:
         self._fact = f"sent:{wake.id}"
         self._sent = msgspec.convert(self._engine.store.get(self._fact), Sent | None)
         self._trace = host.trace(session, wake.id, unsent=self._sent is None)
-        self._patience = PATIENCE * self._engine.config.get(session.profile).delivery.retry_base_ms / 1000
+        self._patience = host.stuck.patience(session)
 
     async def deliver(self, *, recalled: bool) -> Outcome:
         try:
@@ -61,8 +60,10 @@ class Courier:
         except StoreFailed:
             raise
         except (WakefulError, OSError) as error:
-            return self._failed(f"{self._host.label} could not take it: {str(error) or 'it does not answer'}")
-        self._host.failing.pop(self._wake.id, None)
+            reason = f"{self._host.label} could not take it: {str(error) or 'it does not answer'}"
+            self._host.stuck.failed(self._session, self._wake, reason)
+            return Retry(reason)
+        self._host.stuck.clear(self._wake)
         if not isinstance(outcome, Retry):
             self._engine.store.put(self._fact, None)
         return outcome
@@ -129,7 +130,7 @@ class Courier:
         except WakefulError as error:
             headless.bar(session)
             reason = f"{self._host.label} was not resumed: {error}. The wake waits until it is opened"
-            self._tell(reason)
+            self._host.stuck.tell(self._session, self._wake, reason)
             return Retry(reason)
         return None
 
@@ -156,14 +157,8 @@ class Courier:
             return Retry(f"{label} closed before it showed the wake")
         reason = f"{label} took the wake, but has not shown it to the agent"
         if sent.ignored >= self._patience:
-            self._tell(reason)
+            self._host.stuck.tell(self._session, self._wake, reason)
         return Retry(reason, suspect=True)
-
-    def _failed(self, reason: str) -> Retry:
-        now = time.monotonic()
-        if now - self._host.failing.setdefault(self._wake.id, now) >= self._patience:
-            self._tell(reason)
-        return Retry(reason)
 
     def _confirm(self, seen: Seen) -> Confirmed:
         self._engine.spawn(_await_answer(self._host, self._session, self._trace, seen))
@@ -172,13 +167,6 @@ class Courier:
     def _keep(self, sent: Sent) -> None:
         self._sent = sent
         self._engine.store.put(self._fact, sent)
-
-    def _tell(self, reason: str) -> None:
-        """Once for a wake, which goes on waiting."""
-        if not self._engine.store.first_time("stuck", self._wake.id):
-            return
-        about = list(dict.fromkeys((card.id, card.kind, card.target) for card in self._wake.cards))
-        self._engine.wakes.nudges.undeliverable(self._session, about, reason, self._wake.id)
 
 
 async def _await_answer(host: "Adapter", session: Session, trace: Trace, seen: Seen) -> None:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
-from wakeful.core.observation import Exit
 from wakeful.core.session import (
     Asked,
     AskSettled,
@@ -24,7 +23,7 @@ from wakeful.core.session import (
     UserSpoke,
     WentIdle,
 )
-from wakeful.engine.stream_watch import StreamWatch
+from wakeful.hosts.common import commands
 
 if TYPE_CHECKING:
     from wakeful.hosts.common.adapter import Adapter
@@ -32,10 +31,6 @@ if TYPE_CHECKING:
 ASK_CHARS = 2000
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1
 LEAVING_SECONDS = 5  # a process that has dropped its link to exit is gone within this
-ENDED_WITH_HOST = {
-    "en": "ended because {} exited (detach would have kept it running)",
-    "zh": "因 {} 退出而结束（设置 detach 可让它继续运行）",
-}
 
 
 class Turn(Struct):
@@ -174,10 +169,8 @@ class Lives:
 
     def _end_commands(self, session: Session, life: Life) -> None:
         """A headless run exits after each turn, so the commands that it starts must outlive it."""
-        for watch in [] if life.headless else self._engine.watches.of(session.id):
-            if isinstance(watch, StreamWatch) and watch.spec.kind == "output" and not watch.spec.detach:
-                end = Exit(self._engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
-                watch.finish(end, ENDED_WITH_HOST[watch.settings.locale].format(self._host.label))
+        for watch in [] if life.headless else commands.attached(self._engine, session.id):
+            commands.end_with_host(self._engine, watch, self._host.label)
 
     def _save(self, session: Session) -> None:
         life = self.all[session.id]

@@ -37,13 +37,19 @@ def examine(pid: int) -> Program:
     return Program(pid, 0)
 
 
-def is_alive(pid: int, started: float) -> bool:
+def started_at(pid: int) -> float | None:
+    """None if it has ended."""
     import psutil
 
     with suppress(psutil.Error):
         process = psutil.Process(pid)
-        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - started) < 2
-    return False
+        return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
+    return None
+
+
+def is_alive(pid: int, started: float | None) -> bool:
+    now = started_at(pid)
+    return now is not None and started is not None and abs(now - started) < 2
 
 
 def storable(variables: Mapping[str, str]) -> dict[str, str]:

@@ -9,6 +9,7 @@ from wakeful.core.delivery import Outcome, Retry, Withdrawn
 from wakeful.core.hosting import Presence, Wake
 from wakeful.core.session import Session
 from wakeful.engine.engine import Engine
+from wakeful.hosts.common.stuck import Stuck
 from wakeful.hosts.dsh import standing, wire
 from wakeful.hosts.dsh.homes import Homes
 from wakeful.hosts.dsh.jobs import Jobs
@@ -17,8 +18,6 @@ from wakeful.hosts.dsh.private import PrivateHosts
 from wakeful.hosts.dsh.process import HOST, Process
 from wakeful.hosts.dsh.survey import Survey
 from wakeful.hosts.link import Hub, Link, RelayError, State
-
-PATIENCE = 60  # in units of `delivery.retryBaseMs`, so half a minute
 
 
 def attach(engine: Engine) -> list[web.RouteDef]:
@@ -31,7 +30,7 @@ class Dsh:
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.processes: list[Process] = []
-        self._failing: dict[str, float] = {}  # by wake, when an offer of it first failed
+        self._stuck = Stuck(engine)
         self.hub = Hub(engine, HOST, self._meet, self._inherit)
         self.homes = Homes(engine.store)
         self.survey = Survey(self)
@@ -114,28 +113,23 @@ class Dsh:
         if isinstance(outcome, Retry):
             self._note_failure(session, wake, outcome.reason)
         else:
-            self._failing.pop(wake.id, None)
+            self._stuck.clear(wake)
         return outcome
 
     async def recall(self, session: Session, wake: Wake) -> Outcome:
-        self._failing.pop(wake.id, None)
+        self._stuck.clear(wake)
         answer = await self._ask("recall", session, wake)
         if isinstance(answer, Retry):
             return answer
         return Withdrawn() if answer.outcome == "absent" else answer.meaning()
 
     def _note_failure(self, session: Session, wake: Wake, reason: str) -> None:
-        """The wake goes on waiting, but the person is told once if it is stuck."""
-        engine = self.engine
         if not self.taker(session) and not self._private.may_start(session):
-            self._failing.pop(wake.id, None)  # the engine tells of a host that is closed
-            return
-        waited = engine.clock.now() - self._failing.setdefault(wake.id, engine.clock.now())
-        patience = PATIENCE * engine.config.get(session.profile).delivery.retry_base_ms / 1000
-        stuck = waited >= patience or session.id in self._private.keyless
-        if stuck and engine.store.first_time("dsh-stuck", wake.id):
-            about = list(dict.fromkeys((card.id, card.kind, card.target) for card in wake.cards))
-            engine.wakes.nudges.undeliverable(session, about, reason, wake.id)
+            self._stuck.clear(wake)  # the engine tells of a host that is closed
+        elif session.id in self._private.keyless:
+            self._stuck.tell(session, wake, reason)
+        else:
+            self._stuck.failed(session, wake, reason)
 
     async def _ask(self, method: str, session: Session, wake: Wake) -> wire.Answer | Retry:
         process: Process | Retry | None = self.taker(session)

@@ -6,25 +6,19 @@ So each process is stored with the sessions that it has loaded, and is lost only
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 
 import msgspec
 from msgspec import Struct
 
-from wakeful.core.observation import Exit
 from wakeful.core.session import HostLost
 from wakeful.engine.engine import Engine
-from wakeful.engine.stream_watch import StreamWatch
+from wakeful.hosts.common import commands
+from wakeful.hosts.common.program import is_alive, started_at
 from wakeful.hosts.link import Link
 
 FACT = "dsh-process:"
 RECONNECT_SECONDS = 2  # a relay that lives has linked again within this
-CATCH_UP_SECONDS = 1  # a command may have ended by itself, with its result still to be read
 LONGEST_PAUSE = 30
-ENDED_WITH_DSH = {
-    "en": "ended because dsh exited (detach would have kept it running)",
-    "zh": "因 dsh 退出而结束（设置 detach 可让它继续运行）",
-}
 
 
 class Life(Struct):
@@ -53,7 +47,7 @@ class Lifetimes:
                 self._engine.store.put(FACT + token, life)
                 self._lose(session_id)
         if link.process not in self._lives:
-            self._lives[link.process] = Life(link.pid, _started(link.pid))
+            self._lives[link.process] = Life(link.pid, started_at(link.pid))
         life = self._lives[link.process]
         if session_id not in life.sessions:
             life.sessions.add(session_id)
@@ -69,8 +63,7 @@ class Lifetimes:
             life = self._lives.get(token)
             if life is None or self._is_linked(token):
                 return
-            started = _started(life.pid)
-            if started is None or life.started is None or abs(started - life.started) > 2:
+            if not is_alive(life.pid, life.started):
                 break
             pause = min(pause * 1.3, LONGEST_PAUSE)
         self._read_logbooks()  # its last words come before the news of its end
@@ -86,24 +79,8 @@ class Lifetimes:
         engine.hear(session_id, HostLost())
         for watch in engine.watches.of(session_id):
             watch.alias = ""
-            if not isinstance(watch, StreamWatch) or watch.spec.kind != "output" or watch.spec.detach:
-                continue
+        for watch in commands.attached(engine, session_id):
             if watch.spec.standing and not (watch.session and engine.wakes.pending(watch.session)):
                 engine.watches.end(watch)  # the session's next dsh arms it again, so there is nothing to tell
             else:
-                engine.clock.after(CATCH_UP_SECONDS, partial(self._end, watch))
-
-    def _end(self, watch: StreamWatch) -> None:
-        if not watch.ended:
-            end = Exit(self._engine.clock.now() - watch.spec.created_at, signal="SIGTERM")
-            watch.finish(end, ENDED_WITH_DSH[watch.settings.locale])
-
-
-def _started(pid: int) -> float | None:
-    import psutil
-
-    try:
-        process = psutil.Process(pid)
-        return None if process.status() == psutil.STATUS_ZOMBIE else process.create_time()
-    except psutil.Error:
-        return None
+                commands.end_with_host(engine, watch, "dsh")
