@@ -121,6 +121,36 @@ def test_what_the_user_adds_later_stays(user):
 
 
 @pytest.mark.parametrize(
+    ("host", "name"), [("claude", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+@pytest.mark.parametrize("again", [True, False])
+def test_a_hook_that_the_user_has_put_beside_ours_stays_and_ours_is_not_doubled(user, host, name, again):
+    wakeful("install", host)
+    settings, own = json.loads((user / name).read_text()), {"type": "command", "command": "date"}
+    settings["hooks"]["Stop"][0]["hooks"].append(own)
+    (user / name).write_text(json.dumps(settings))
+    if again:
+        wakeful("install", host)
+        assert str(json.loads((user / name).read_text())["hooks"]["Stop"]).count("wakeful.hosts.hook") == 1
+    wakeful("uninstall", host)
+    assert json.loads((user / name).read_text()) == {"hooks": {"Stop": [{"hooks": [own]}]}}
+
+
+@pytest.mark.parametrize("host", FILES)
+def test_installing_after_wakeful_has_moved_leaves_nothing_of_the_old_place(user, host, monkeypatch):
+    write(user, FILES[host])
+    before = contents(user)
+    with monkeypatch.context() as patch:
+        patch.setattr("sys.executable", "/old place/python")
+        wakeful("install", host)
+    assert "/old place" in str(contents(user))
+    wakeful("install", host)
+    assert "/old place" not in str(contents(user))
+    wakeful("uninstall", host)
+    assert contents(user) == before
+
+
+@pytest.mark.parametrize(
     ("host", "name", "text", "cause"),
     [
         ("claude", ".claude.json", '{"a": 1', "not valid JSON"),

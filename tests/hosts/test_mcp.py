@@ -1,5 +1,7 @@
 """`wakeful mcp`, as the official client meets it."""
 
+import json
+import subprocess
 from contextlib import asynccontextmanager
 
 from mcp import ClientSession, StdioServerParameters, stdio_client, types
@@ -61,6 +63,24 @@ async def test_a_command_runs_only_once_the_person_has_approved_it(shared_daemon
     await eventually((shared_daemon.root / "approved").exists, "the command to run")
     assert not (shared_daemon.root / "ran").exists()
     assert [question.rpartition(": ")[2] for question in asked] == ["touch ran", "touch approved"]
+
+
+def test_the_server_prints_only_answers_and_exits_when_its_input_closes(shared_daemon):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}}
+    command, pipes = [*shared_daemon.command, "mcp", "--host", "codex"], {"stdin": -1, "stdout": -1}
+    with subprocess.Popen(command, env=shared_daemon.env, text=True, bufsize=1, **pipes) as server:
+
+        def ask(method, params):
+            print(
+                json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=server.stdin
+            )
+            return json.loads(server.stdout.readline())["result"]
+
+        assert ask("initialize", hello)["serverInfo"]["name"] == "wakeful"
+        print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=server.stdin)
+        assert ask("tools/call", {"name": "no_such_tool"})["isError"]
+        assert server.communicate(timeout=30)[0] == ""
+    assert server.returncode == 0
 
 
 async def test_a_stream_is_read_and_cancelled_by_its_id(shared_daemon):

@@ -44,6 +44,8 @@ def claude(project, settings, act, target, mode="default", argv=()):
         ("run", "make test; curl example.com", "ask"),
         ("run", "make $(curl example.com)", "ask"),
         ("run", "make test && A=1 git  push origin", "deny"),
+        ("run", "timeout -s KILL 5 nice -n 3 git push", "deny"),
+        ("run", "A='b c' 2>/dev/null \\git 'push'", "deny"),
         ("run", "make test < .env", "deny"),
         ("read", "build.log", None),
         ("read", "../elsewhere.log", "ask"),
@@ -114,6 +116,9 @@ def test_opencode_is_asked_what_its_own_tools_would_ask(project):
     keys = f"{project.parent}/.ssh/*"
     assert asks("run", "env") == {"bash": ["env"]}
     assert {"make", "rm -r x"} < set(asks("run", "make && A=1 rm -r x")["bash"])
+    for hidden in r"echo \>& rm x", "echo \\\\\nrm x", "echo # \\\nrm x", "r\\\nm x":
+        assert "rm x" in asks("run", hidden)["bash"]
+    assert asks("run", "make 2>&1") == {"bash": ["make 2>&1"]}
     assert asks("run", "cat ~/.ssh/id")["external_directory"] == [keys]
     assert asks("run", "ls", project.parent)["external_directory"] == [f"{project.parent}/*"]
     assert asks("read", project / "build.log") == {"read": ["build.log"]}

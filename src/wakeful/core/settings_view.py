@@ -12,7 +12,7 @@ from wakeful.core.settings_layers import Raw, merge, spelled_out
 from wakeful.core.shapes import BadSettings, check_plain, child, fault
 
 KEYS = ("locale", "notifyByDefault", "notifySubagents", "events", "local", "rules", "webhooks", "delivery")
-_ALWAYS_LISTED = ("feishu", "wecom", "dingtalk", "slack", "discord", "custom")  # as in dsh-notify-center
+_ALWAYS_LISTED = ("feishu", "wecom", "dingtalk", "slack", "discord", "custom")
 
 KeyPath = tuple[str, ...]
 

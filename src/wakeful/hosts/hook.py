@@ -1,31 +1,55 @@
 """`python -m wakeful.hosts.hook HOST HOME`: pass a hook's event to the daemon, and print its answer.
 
-The host waits for this on every event, so it imports little, and it never fails.
+The host waits for this on every event, so it imports little, gives up in time, and never fails.
 """
 
 import json
 import os
 import sys
+import threading
 
 from wakeful import transport
 from wakeful.core.errors import WakefulError
 from wakeful.core.variables import is_secret
 from wakeful.home import Home
 
-TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 10  # for the daemon's answer
+LONGEST_SECONDS = 12  # in all, with the daemon's start
 
 
-def relay(host: str, home: Home, data: bytes) -> object:
-    event = json.loads(data)
+def answer(host: str, home: Home, data: bytes) -> object:
+    """A call of our tools is refused without a verdict, since the daemon may have wanted the person asked."""
+    event, answers, fault = json.loads(data), [], "its daemon does not answer"
+
+    def ask() -> None:
+        nonlocal fault
+        try:
+            answers.append(relay(host, home, event))
+        except WakefulError as error:
+            fault = str(error)
+
+    thread = threading.Thread(target=ask, daemon=True)
+    thread.start()
+    thread.join(LONGEST_SECONDS)
+    if answers:
+        return answers[0]
+    print(f"wakeful: {fault}", file=sys.stderr)
+    return decision("deny", f"Wakeful could not judge this call: {fault}") if _is_our_call(event) else None
+
+
+def decision(verdict: str, reason: str) -> object:
+    facts = {"permissionDecision": verdict, "permissionDecisionReason": reason}
+    return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **facts}}
+
+
+def relay(host: str, home: Home, event: dict[str, object]) -> object:
     variables = {name: text for name, text in os.environ.items() if not is_secret(name)}
     body = well_formed({"event": event, "pid": os.getppid(), "env": variables})
     try:
         return transport.call(home, "POST", f"/hosts/{host}/hook", body, TIMEOUT_SECONDS)
     except transport.NotRunning:
         # Only a host's start and a tool call bring back a daemon that the person has stopped.
-        if home.stopped.exists() and not (
-            event["hook_event_name"] == "SessionStart" or "__wakeful__" in event.get("tool_name", "")
-        ):
+        if home.stopped.exists() and not (event["hook_event_name"] == "SessionStart" or _is_our_call(event)):
             return None
     from wakeful import launch
 
@@ -38,9 +62,9 @@ def well_formed(value: object) -> object:
     return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
-if __name__ == "__main__":
-    try:
-        if answer := relay(sys.argv[1], Home(sys.argv[2]), sys.stdin.buffer.read()):
-            print(json.dumps(answer))
-    except (WakefulError, ValueError) as error:
-        print(f"wakeful: {error}", file=sys.stderr)
+def _is_our_call(event: dict[str, object]) -> bool:
+    return event["hook_event_name"] == "PreToolUse" and "__wakeful__" in str(event.get("tool_name"))
+
+
+if __name__ == "__main__" and (said := answer(sys.argv[1], Home(sys.argv[2]), sys.stdin.buffer.read())):
+    print(json.dumps(said))

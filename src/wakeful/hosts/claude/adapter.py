@@ -21,6 +21,7 @@ from wakeful.hosts.common.lives import Life
 from wakeful.hosts.common.program import NO_SHELL_ON_WINDOWS, Program, plain_shell
 from wakeful.hosts.common.reach import reach_of
 from wakeful.hosts.common.transcript import FileTrace, Trace
+from wakeful.hosts.hook import decision
 from wakeful.hosts.link import Link
 from wakeful.hosts.mcp.wire import ToolCall, ToolReply
 
@@ -105,6 +106,19 @@ class Claude(HookedHost):
         status = await asyncio.to_thread(files.status, session.home, life.pid)
         return status["status"] == "waiting" if "status" in status else None
 
+    async def is_occupied(self, session: Session) -> bool:
+        life = self.lives.get(session)
+        status = await asyncio.to_thread(files.status, session.home, life.pid) if life else {}
+        return status.get("status") == "busy"
+
+    async def other_holder(self, session: Session, life: Life) -> Program | None:
+        return await asyncio.to_thread(files.holder, session.home, session.id, life.pid)
+
+    def release(self, session_id: str) -> None:
+        super().release(session_id)
+        self._idle_since.pop(session_id, None)
+        self._tasks.pop(session_id, None)
+
     async def follow(self, session: Session, life: Life) -> None:
         """Esc fires no hook."""
         await super().follow(session, life)
@@ -162,10 +176,7 @@ class Claude(HookedHost):
         if not verdict or verdict[0] == "ask":
             key = _call_key(program.pid, event.tool_use_id, tool, event.tool_input)
             self.engine.store.first_time("claude-call", key, session.id)
-        if not verdict:
-            return None
-        decision = {"permissionDecision": verdict[0], "permissionDecisionReason": verdict[1]}
-        return {"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}
+        return decision(*verdict) if verdict else None
 
     def _prompted(self, session: Session, prompt: str) -> None:
         spoke = not is_wake(prompt) and not prompt.lstrip().startswith("<task-notification>")

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from wakeful.hosts.common.program import Program, started_at
 from wakeful.hosts.common.transcript import Reader, Row, Seen
 
 MODES = (
@@ -28,6 +29,18 @@ def status(folder: str, pid: int) -> Row:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(Path(os.path.join(folder, "sessions", f"{pid}.json")).read_bytes()))
     return {}
+
+
+def holder(folder: str, session_id: str, but: int) -> Program | None:
+    """A killed process leaves its file behind, and a later one may get its pid."""
+    for file in Path(folder, "sessions").glob("*.json"):
+        with suppress(OSError, ValueError):
+            pid = int(file.stem)
+            if pid != but and status(folder, pid).get("sessionId") == session_id:
+                started = started_at(pid)
+                if started is not None and started < file.stat().st_mtime + 2:
+                    return Program(pid, started)
+    return None
 
 
 def narrowest_mode(transcript: str, reported: str) -> str | None:

@@ -75,7 +75,9 @@ class Codex(HookedHost):
         if reach := reach_of(self.engine, session, call.name, call.args):
             if not is_root:
                 raise BadInput(NOT_FOR_SUBAGENTS)
-            lack = rights.lacks(state, reach) or await self._ruled_out(session, reach)
+            ruled = await self._ruled_out(session, reach)
+            policy = session.extra.get("policy")
+            lack = rights.lacks(state, reach) or ruled or rights.is_always_asked(policy, reach)
             if lack and not call.approved:
                 question = f"Let Wakeful, until the watch ends, {reach}"
                 self.request(session, Asked(call.id, "approval", question, call.name))
@@ -128,6 +130,17 @@ class Codex(HookedHost):
                 async with app_server.shared(session.home) as server:
                     return bool((await server.status(asker)).get("activeFlags"))
         return None
+
+    async def is_occupied(self, session: Session) -> bool:
+        if session.extra["shared"]:
+            with suppress(WakefulError):
+                async with app_server.shared(session.home) as server:
+                    return (await server.status(session.id)).get("type") == "active"
+        return False
+
+    def release(self, session_id: str) -> None:
+        super().release(session_id)
+        self._readers.pop(session_id, None)
 
     async def follow(self, session: Session, life: Life) -> None:
         await self._read_news(session)
@@ -183,15 +196,19 @@ class Codex(HookedHost):
         return lack
 
     async def _read_news(self, session: Session) -> None:
-        """No hook tells of a failed turn, or of a new sandbox."""
+        """No hook tells of a failed turn, or of a new sandbox or approval policy."""
         if not (path := session.extra.get("transcript")):
             return
         async with self._reading:
-            reader = self._readers.setdefault(path, Reader(path))
+            reader = self._readers.get(session.id)
+            if not reader or reader.path != path:
+                reader = self._readers[session.id] = Reader(path)
             rows = await asyncio.to_thread(lambda: list(reader.rows(files.is_news)))
-            profiles = list(filter(None, map(files.permission_profile, rows)))
-            if profiles and (state := session.extra.get("sandbox")):
-                self._sandbox(session, state | {"permissionProfile": profiles[-1]})
+            if latest := next(filter(None, map(files.settings, reversed(rows))), None):
+                policy = {"policy": latest.get("approval_policy")}
+                self.engine.sessions.meet(session.id, extra=session.extra | policy)
+                if state := session.extra.get("sandbox"):
+                    self._sandbox(session, state | {"permissionProfile": latest["permission_profile"]})
             for end in map(files.turn_end, rows):
                 if end and (turn := self.lives.turn(session)) and end.get("turn_id") == turn.key:
                     self._end(session, end)

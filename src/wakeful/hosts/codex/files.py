@@ -66,11 +66,11 @@ def turn_end(row: Row) -> Row:
     return _event(row, "task_complete") or _event(row, "turn_aborted")
 
 
-def permission_profile(row: Row) -> Row | None:
+def settings(row: Row) -> Row:
+    """With `permission_profile` and `approval_policy`; empty if the row sets nothing."""
     context = row["payload"] if row.get("type") == "turn_context" else {}
-    settings = _event(row, "thread_settings_applied").get("thread_settings", context)
-    profile: Row | None = settings.get("permission_profile")
-    return profile
+    found: Row = _event(row, "thread_settings_applied").get("thread_settings", context)
+    return found if found.get("permission_profile") else {}
 
 
 def _event(row: Row, kind: str) -> Row:

@@ -12,7 +12,7 @@ from wakeful.home import Home
 from wakeful.hosts.codex.files import config_folder
 from wakeful.hosts.codex.toml_file import TomlFile
 from wakeful.hosts.common import checks
-from wakeful.hosts.common.hook_settings import hook_command, is_ours, set_hooks
+from wakeful.hosts.common.hook_settings import hook_command, hooks_in, is_ours, set_hooks
 from wakeful.hosts.common.json_file import JsonFile
 
 TESTED = "0.177.4"
@@ -73,8 +73,9 @@ def _files(home: Home) -> tuple[TomlFile, JsonFile]:
 def _trust_keys(hooks: JsonFile) -> list[str]:
     """Under which Codex notes that the person trusts each of our hooks."""
     return [
-        f"{hooks.path}:{re.sub(r'(?<=.)(?=[A-Z])', '_', event).lower()}:{index}:0"
+        f"{hooks.path}:{re.sub(r'(?<=.)(?=[A-Z])', '_', event).lower()}:{index}:{place}"
         for event in EVENTS
         for index, group in enumerate(hooks.get("hooks", event) or ())
-        if is_ours(group)
+        for place, hook in enumerate(hooks_in(group))
+        if is_ours(hook)
     ]

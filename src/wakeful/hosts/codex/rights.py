@@ -49,6 +49,12 @@ def lacks(state: State, reach: Reach) -> str:
     return ""
 
 
+def is_always_asked(policy: object, reach: Reach) -> str:
+    """In a folder that is not trusted, Codex asks about every command but those that only read."""
+    asked = policy == "untrusted" and reach.act not in ("read", "listen")
+    return "this session's commands each need approval" if asked else ""
+
+
 def is_external(state: State) -> bool:
     return bool(state["permissionProfile"].get("type") == "external")
 

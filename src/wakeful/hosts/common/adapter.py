@@ -61,6 +61,17 @@ class Adapter(ABC):
     async def unsend(self, session: Session, wake: Wake) -> None:  # noqa: B027
         """Take the wake out of a queue that outlives the host's process, if the host has one."""
 
+    async def is_occupied(self, session: Session) -> bool:
+        """Whether it works at something that is no turn, such as compacting the conversation."""
+        return False
+
+    async def other_holder(self, session: Session, life: Life) -> Program | None:
+        """Another process that has the session open, if the host allows two."""
+        return None
+
+    def release(self, session_id: str) -> None:  # noqa: B027
+        """No process has the session any more. Drop what was kept in memory for it."""
+
     def is_running(self, session: Session, life: Life) -> bool:
         return any(link.pid == life.pid for link in self.links) or is_alive(life.pid, life.started)
 
@@ -73,6 +84,8 @@ class Adapter(ABC):
             return "busy"
         if self.taker(session):
             return "idle"
+        if life and not self.is_running(session, life):
+            self.lives.attend(session.id)  # it had no link, so its end was not noticed
         return "dormant" if self.headless.may_start(session) and (not life or life.left) else "closed"
 
     async def offer(self, session: Session, wake: Wake) -> Outcome:
@@ -94,12 +107,16 @@ class Adapter(ABC):
         """The session is at work in this process, and belongs to this folder."""
         session = self.engine.sessions.meet(session_id)
         facts.setdefault("title", os.path.basename(folder))
-        kept = session.extra | {"folder": folder, **extra} | self.headless.remember(session, program)
+        kept = session.extra | {"folder": folder, **extra}
+        if not (is_ours := self.headless.is_ours(session, program)):
+            kept |= self.headless.remember(session, program)
         env = passed_on(storable(variables))
         self.engine.sessions.meet(
             session_id, host=self.name, host_label=self.label, env=env, extra=kept, **facts
         )
-        self.lives.enter(session, program.pid, program.started)
+        if not is_ours:
+            self.headless.give_way(session)
+            self.lives.enter(session, program.pid, program.started)
         return session
 
     def linked(self, link: Link) -> None:

@@ -145,9 +145,11 @@ class Courier:
             if presence == "busy":
                 quiet_since = time.monotonic()
             elif (quiet := time.monotonic() - quiet_since) >= min(RESEND_SECONDS, self._patience):
-                sent.ignored += quiet
-                self._keep(sent)
-                return seen
+                if not await host.is_occupied(session):
+                    sent.ignored += quiet
+                    self._keep(sent)
+                    return seen
+                quiet_since = time.monotonic()
             await asyncio.sleep(pause)
             pause = min(pause * 1.5, LONGEST_PAUSE)
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import time
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from wakeful.core.errors import WakefulError
 from wakeful.core.hosting import Wake
 from wakeful.core.session import Session
-from wakeful.hosts.common.program import Program, examine, storable
+from wakeful.hosts.common.program import Program, descends_from, examine, is_alive, storable
 
 if TYPE_CHECKING:
     from wakeful.hosts.common.adapter import Adapter
@@ -33,16 +34,28 @@ class Headless:
         self._barred: set[str] = set()
         self.log = self._engine.home / f"{host.name}-headless.log"
 
+    def is_ours(self, session: Session, program: Program) -> bool:
+        """Whether we started it, perhaps by way of a launcher."""
+        life = self._host.lives.get(session)
+        return bool(life and life.headless and descends_from(program.pid, life.pid))
+
+    def give_way(self, session: Session) -> None:
+        """The person has opened the session, and two processes must not work in it."""
+        if (life := self._host.lives.get(session)) and life.headless and is_alive(life.pid, life.started):
+            with suppress(ProcessLookupError):
+                os.kill(life.pid, signal.SIGTERM)
+
     def remember(self, session: Session, program: Program) -> dict[str, Any]:
         """Gives what the session must store in order to be resumed."""
-        life = self._host.lives.get(session)
-        if life and life.headless and life.pid == program.pid:
-            return {}
         self._barred.discard(session.id)
         if self._is_on(session):
             self._environments[session.id] = program.env
         kept = storable(program.env)
         return {"program": program.path, "variables": kept, "withheld": sorted(program.env.keys() - kept)}
+
+    def forget(self, session_id: str) -> None:
+        self._environments.pop(session_id, None)
+        self._barred.discard(session_id)
 
     def may_start(self, session: Session) -> bool:
         return self._is_on(session) and "program" in session.extra and session.id not in self._barred

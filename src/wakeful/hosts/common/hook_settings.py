@@ -16,9 +16,13 @@ def hook_command(home: Home, host: str) -> list[str]:
     return [*command[: command.index("-m") + 1], MODULE, host, str(home.path)]
 
 
-def is_ours(group: object) -> bool:
+def hooks_in(group: object) -> list[Any]:
     hooks = group.get("hooks") if isinstance(group, dict) else None
-    return isinstance(hooks, list) and bool(hooks) and all(MODULE in json.dumps(hook) for hook in hooks)
+    return hooks if isinstance(hooks, list) else []
+
+
+def is_ours(hook: object) -> bool:
+    return MODULE in json.dumps(hook)
 
 
 def set_hooks(file: JsonFile, matchers: Mapping[str, str], hook: Mapping[str, Any]) -> None:
@@ -27,10 +31,15 @@ def set_hooks(file: JsonFile, matchers: Mapping[str, str], hook: Mapping[str, An
         event: ({"matcher": matcher} if matcher else {}) | {"hooks": [{"type": "command", **hook}]}
         for event, matcher in matchers.items()
     }
+    present = file.get("hooks")
+    for event, groups in present.items() if isinstance(present, dict) else ():
+        for index, group in enumerate(groups) if isinstance(groups, list) else ():
+            if not all(map(is_ours, hooks_in(group))):  # the user has put a hook beside ours
+                file.discard(("hooks", event, index, "hooks"), is_ours)
     for event, group in wanted.items():
         file.append(("hooks", event), group)
     present = file.get("hooks")
     for event, groups in present.items() if isinstance(present, dict) else ():
         if isinstance(groups, list):
-            stale = [group for group in groups if is_ours(group) and group != wanted.get(event)]
-            file.discard(("hooks", event), stale.__contains__)
+            ours = [group for group in groups if any(map(is_ours, hooks_in(group)))]
+            file.discard(("hooks", event), [each for each in ours if each != wanted.get(event)].__contains__)

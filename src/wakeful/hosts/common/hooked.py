@@ -90,6 +90,9 @@ class HookedHost(Adapter):
     def forget_request(self, session: Session) -> None:
         self._requests.pop(session.id, None)
 
+    def release(self, session_id: str) -> None:
+        self._requests.pop(session_id, None)
+
     async def follow(self, session: Session, life: Life) -> None:
         request = self._requests.get(session.id)
         if not request and not life.asks:
@@ -97,13 +100,15 @@ class HookedHost(Adapter):
         waiting = await self.is_waiting(session, life, request.asker if request else session.id)
         if self._requests.get(session.id) is not request:
             return
+        is_old = not request or time.monotonic() - request.at > DIALOG_SECONDS
         if life.asks:
-            if waiting is False:
+            # A subagent may ask after the turn's end. If the host tells nothing, no later end settles that.
+            if waiting is False or (waiting is None and is_old and not life.turn):
                 self.lives.settle(session)
                 self.forget_request(session)
         elif request and waiting is not False:
             self.lives.ask(session, request.ask)
-        elif request and time.monotonic() - request.at > DIALOG_SECONDS:
+        elif is_old:
             self.forget_request(session)
 
     async def _hook(self, hook: Hook) -> object:

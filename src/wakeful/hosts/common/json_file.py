@@ -12,6 +12,7 @@ from wakeful.home import Home
 from wakeful.hosts.common import jsonc
 from wakeful.hosts.common.user_files import TextFile
 
+Keys = Sequence[str | int]  # a number is a place in an array, which must be there
 _GAP = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
 _strict = lru_cache(1)(jsonc.strict)
@@ -35,27 +36,27 @@ class JsonFile(TextFile):
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path} is not valid JSON: {error}. Nothing changed.") from None
 
-    def get(self, *keys: str) -> Any:
+    def get(self, *keys: str | int) -> Any:
         at, missing = self._find(keys)
         return None if missing else _decode(self._bare, at)[0]
 
-    def put(self, keys: Sequence[str], value: object) -> None:
+    def put(self, keys: Keys, value: object) -> None:
         if self.get(*keys) != value:
             self.delete(keys)
             at, missing = self._find(keys)
-            self._insert(keys[: len(keys) - len(missing)], at, missing[0], _nested(missing[1:], value))
+            self._insert(keys[: len(keys) - len(missing)], at, str(missing[0]), _nested(missing[1:], value))
 
-    def delete(self, keys: Sequence[str]) -> None:
+    def delete(self, keys: Keys) -> None:
         self._remove(keys[:-1], "{", lambda member: member.key == keys[-1])
 
-    def append(self, keys: Sequence[str], value: object) -> None:
+    def append(self, keys: Keys, value: object) -> None:
         at, missing = self._find(keys)
         if missing:
             self.put(keys, [value])
         elif value not in [member.value for member in self._members(keys, at, "[")]:
             self._insert(keys, at, None, value)
 
-    def discard(self, keys: Sequence[str], unwanted: Callable[[Any], bool]) -> None:
+    def discard(self, keys: Keys, unwanted: Callable[[Any], bool]) -> None:
         self._remove(keys, "[", lambda member: unwanted(member.value))
 
     def save(self, *, installed: bool) -> None:
@@ -67,21 +68,24 @@ class JsonFile(TextFile):
     def _bare(self) -> str:
         return _strict(self.text)
 
-    def _find(self, keys: Sequence[str]) -> tuple[int, Sequence[str]]:
+    def _find(self, keys: Keys) -> tuple[int, Keys]:
         """Where the deepest of these values starts, and the keys below it that are missing."""
         at = self._bare.index("{")
         for depth, key in enumerate(keys):
-            found = [member for member in self._members(keys[:depth], at, "{") if member.key == key]
+            if isinstance(key, int):
+                found = self._members(keys[:depth], at, "[")[key : key + 1]
+            else:
+                found = [member for member in self._members(keys[:depth], at, "{") if member.key == key]
             if not found:
                 return at, keys[depth:]
             at = found[-1].value_start
         return at, ()
 
-    def _members(self, keys: Sequence[str], at: int, bracket: str) -> list[Member]:
+    def _members(self, keys: Keys, at: int, bracket: str) -> list[Member]:
         bare = self._bare
         if bare[at] != bracket:
             kind = "an object" if bracket == "{" else "an array"
-            raise BadInput(f"{self.path}: {'.'.join(keys)} is not {kind}. Nothing changed.")
+            raise BadInput(f"{self.path}: {'.'.join(map(str, keys))} is not {kind}. Nothing changed.")
         members, at = [], self._skip(at + 1)
         while bare[at] not in "]}":
             start, key = at, None
@@ -93,7 +97,7 @@ class JsonFile(TextFile):
             at = self._skip(end)
         return members
 
-    def _insert(self, keys: Sequence[str], at: int, key: str | None, value: object) -> None:
+    def _insert(self, keys: Keys, at: int, key: str | None, value: object) -> None:
         members = self._members(keys, at, "[" if key is None else "{")
         step = found[1] if (found := re.search(r"\n([ \t]+)\S", self._bare)) else "  "
         lead, tail = self.newline + step * (len(keys) + 1), ""
@@ -110,7 +114,7 @@ class JsonFile(TextFile):
         name = "" if key is None else f"{json.dumps(key)}: "
         self.text = f"{self.text[:start]}{',' if members else ''}{lead}{name}{text}{tail}{self.text[end:]}"
 
-    def _remove(self, keys: Sequence[str], bracket: str, unwanted: Callable[[Member], bool]) -> None:
+    def _remove(self, keys: Keys, bracket: str, unwanted: Callable[[Member], bool]) -> None:
         at, missing = self._find(keys)
         members = [] if missing else self._members(keys, at, bracket)
         if (index := next((i for i, member in enumerate(members) if unwanted(member)), None)) is None:
@@ -140,5 +144,5 @@ class JsonFile(TextFile):
         return gap.end() if gap else at
 
 
-def _nested(keys: Sequence[str], value: object) -> object:
+def _nested(keys: Keys, value: object) -> object:
     return {keys[0]: _nested(keys[1:], value)} if keys else value

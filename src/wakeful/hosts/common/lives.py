@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import msgspec
 from msgspec import Struct
 
+from wakeful.core.notice_making import turn_id
 from wakeful.core.session import (
     Asked,
     AskSettled,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from wakeful.hosts.common.adapter import Adapter
 
 ASK_CHARS = 2000
+CLOSED_KEPT = 500  # sessions of one host, beside those that have a watch or a wake
 FIRST_PAUSE, LONGEST_PAUSE = 0.05, 1
 LEAVING_SECONDS = 5  # a process that has dropped its link to exit is gone within this
 
@@ -71,18 +73,18 @@ class Lives:
         life = self.get(session)
         if life and life.pid == pid and not life.left:
             return
-        if life:
-            self._engine.hear(session.id, HostLost())
-            if not self._host.is_running(session, life):
-                self._end_commands(session, life)
-        self.all[session.id] = Life(pid, started, headless)
-        self._save(session)
+        if life and self._host.is_running(session, life):
+            self.end(session, "aborted")
+        elif life:
+            self._end_commands(session, life)
+        self._hand_over(session, Life(pid, started, headless))
 
     def leave(self, session: Session) -> None:
         if (life := self.get(session)) and not life.left:
             self.end(session, "aborted")
             life.left = True
             self._save(session)
+            self.attend(session.id, LEAVING_SECONDS)
 
     def begin(self, session: Session, key: str = "", *, spoke: bool = False) -> None:
         """A message has reached the agent. It starts a turn, unless it joins the one that is open."""
@@ -92,6 +94,8 @@ class Lives:
             return
         self.end(session, "aborted")
         number = session.extra.get("turns", 0) + 1
+        while self._engine.store.seen("notice", turn_id(session, number)):  # it was forgotten, and is back
+            number += 1
         self._engine.sessions.meet(session.id, extra=session.extra | {"turns": number})
         life.turn = Turn(number, key, self._engine.clock.now())
         self._engine.hear(session.id, TurnStarted(number))
@@ -158,6 +162,9 @@ class Lives:
         if session and life:
             running = self._host.is_running(session, life)
             await self._host.follow(session, life)
+            other = await self._host.other_holder(session, life) if life.left or not running else None
+            if other and self.all.get(session_id) is life:
+                self._hand_over(session, Life(other.pid, other.started))
             if running or self.all.get(session_id) is not life or self._host.is_running(session, life):
                 return self.all.get(session_id)
             self._engine.hear(session_id, HostLost())
@@ -165,7 +172,28 @@ class Lives:
         self.all.pop(session_id, None)
         self._engine.store.put(self._fact + session_id, None)
         self._engine.poke(session_id)
+        self._close(session_id)
         return None
+
+    def _hand_over(self, session: Session, life: Life) -> None:
+        if session.id in self.all:
+            self._engine.hear(session.id, HostLost())
+        self.all[session.id] = life
+        self._save(session)
+
+    def _close(self, session_id: str) -> None:
+        """Few hosts tell of a deleted session, so the oldest that wait for nothing are forgotten."""
+        engine, fact = self._engine, f"{self._host.name}-closed"
+        closed = [each for each in engine.store.get(fact, []) if each != session_id and each not in self.all]
+        closed.append(session_id)
+        self._host.release(session_id)
+        for old in closed[:-CLOSED_KEPT]:
+            session = engine.sessions.get(old)
+            if not (session and (engine.watches.of(old) or engine.wakes.pending(session))):
+                closed.remove(old)
+                self._host.headless.forget(old)
+                engine.end_session(old)
+        engine.store.put(fact, closed)
 
     def _end_commands(self, session: Session, life: Life) -> None:
         """A headless run exits after each turn, so the commands that it starts must outlive it."""

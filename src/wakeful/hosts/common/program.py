@@ -14,8 +14,14 @@ from wakeful.core.variables import is_secret, is_text, passed_on
 
 PLAIN_TERMINAL = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}
 NO_SHELL_ON_WINDOWS = "on Windows, Wakeful runs an agent's commands only for dsh"
-_PRIVATE_NAME = re.compile(r"(?i)AUTH(?!OR)|CREDENTIAL|COOKIE|HEADERS|PASS|PRIVATE|_PAT$|_DSN$|_CONTENT$")
-_URL_WITH_LOGIN = re.compile(r"://[^/@\s]+@")
+_PRIVATE_NAME = re.compile(
+    r"(?i)AUTH(?!OR)|BEARER|CREDENTIAL|COOKIE|HEADERS|HOOK_UR|JWT|PASS|PRIVATE|WEBHOOK"
+    r"|_(?:CONTENT|DSN|PAT|PW|PWD|SALT|SK)$|^(?:BW|OP)_SESSION"
+)
+_PRIVATE_TEXT = re.compile(
+    r"://[^/@\s]+@|(?i:(?:key|password|pwd|secret|sig|token)(?:=|\":))|PRIVATE KEY-----"
+    r"|^(?:sk-|sk_live_|gh[opsu]_|github_pat_|glpat-|xox[abp]-|hf_|eyJ)[\w.-]{16}"
+)
 
 
 class Program(Struct, frozen=True):
@@ -52,12 +58,21 @@ def is_alive(pid: int, started: float | None) -> bool:
     return now is not None and started is not None and abs(now - started) < 2
 
 
+def descends_from(pid: int, ancestor: int) -> bool:
+    """Or is it."""
+    import psutil
+
+    with suppress(psutil.Error):
+        return pid == ancestor or any(each.pid == ancestor for each in psutil.Process(pid).parents())
+    return False
+
+
 def storable(variables: Mapping[str, str]) -> dict[str, str]:
     """Without all that may be a secret, since a sandboxed command can read what we store."""
     harmless = {
         name: text
         for name, text in variables.items()
-        if not (is_secret(name) or _PRIVATE_NAME.search(name) or _URL_WITH_LOGIN.search(text))
+        if not (is_secret(name) or _PRIVATE_NAME.search(name) or _PRIVATE_TEXT.search(text))
     }
     return {name: text for name, text in (harmless | passed_on(variables)).items() if is_text(name + text)}
 

@@ -32,9 +32,13 @@ _WORDS: dict[Act, str] = {
     "processes": "read the command lines of the processes that match",
     "listen": "take posts for",
 }
-_JOINTS = re.compile(r"(?<![<>])&(?!>)|[;|\n`(){}]")
+_JOINTS = re.compile(r"(?:(?<![<>])|(?<=\\.))&(?!>)|[;|\n`(){}]")
+_WORD = r"""(?:"[^"]*"|'[^']*'|\S)*"""
+_KEYWORD = r"!|if|then|else|elif|fi|while|until|do|done|esac|coproc"
+_WRAPPER = r"time|exec|command|builtin|eval|env|nohup|timeout|nice|ionice|stdbuf|setsid|sudo|xargs|noglob"
+_OPTION = r"-\S*|[\d.]+[smhd]?|[A-Z][A-Z\d]*"
 _LEAD_IN = re.compile(
-    r"(?:\s|(?:!|if|then|else|elif|fi|while|until|do|done|esac|time|exec|command|env|nohup|\w+=\S*)(?=\s|\Z))*"
+    rf"(?:\s|(?:{_KEYWORD}|(?:{_WRAPPER})(?:\s+(?:{_OPTION})(?!\S))*|(?:\w+\+?=|[\d&]*[<>]+\s*){_WORD})(?!\S))*"
 )
 
 
@@ -70,9 +74,13 @@ def home_of(session: Session) -> str:
 
 def simple_commands(command: str) -> list[str]:
     """Every command that the text may run. Quotes hide none, so there may be too many, but not too few."""
-    parts = [part.strip().removesuffix("$").strip() for part in _JOINTS.split(command.replace("\\\n", ""))]
+    # A backslash before a line's end joins the lines, unless it is itself escaped or in a comment.
+    pieces = [*_JOINTS.split(command.replace("\\\n", "")), *_JOINTS.split(command)]
+    parts = [piece.strip().rstrip("$\\").strip() for piece in pieces]
     bare = [_LEAD_IN.sub("", part, count=1) for part in parts]
-    return [each for each in dict.fromkeys(" ".join(p.split()) for p in (command, *parts, *bare)) if each]
+    unquoted = [_LEAD_IN.sub("", re.sub(r"['\"\\]", "", part), count=1) for part in bare]
+    spellings = (" ".join(each.split()) for each in (command, *parts, *bare, *unquoted))
+    return list(filter(None, dict.fromkeys(spellings)))
 
 
 def named_paths(reach: Reach, home: str) -> list[str]:

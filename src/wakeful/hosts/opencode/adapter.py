@@ -83,7 +83,7 @@ class OpenCode(Adapter):
         if life := self.lives.get(session):
             return next((each for each in lasting if each.link.pid == life.pid), None)
         named = [each for each in lasting if any(session.id in word for word in each.program.argv)]
-        return next(iter(named or [each for each in lasting if "--auto" not in each.program.argv]), None)
+        return next(iter(named or [each for each in lasting if not each.approves_all]), None)
 
 
 class _Trace:

@@ -19,6 +19,7 @@ from wakeful.hosts.opencode import rights, wire
 if TYPE_CHECKING:
     from wakeful.hosts.opencode.adapter import OpenCode
 
+_AUTO = ("--auto", "--yolo", "--dangerously-skip-permissions")
 _UNTITLED = "New session - "
 _ENDS: dict[str, TurnKind] = {"length": "max-tokens", "tool-calls": "aborted"}  # a refusal ends a turn so
 
@@ -33,6 +34,10 @@ class Instance:
     def is_brief(self) -> bool:
         """`opencode run` exits when its turn ends."""
         return "run" in self.program.argv[1:]
+
+    @property
+    def approves_all(self) -> bool:
+        return any(word.partition("=")[0] in _AUTO for word in self.program.argv)
 
     async def greet(self, state: State) -> object:
         self.program = await asyncio.to_thread(examine, self.link.pid)
