@@ -1,7 +1,9 @@
 """Sessions that are cleared, stopped, closed and resumed, and what uninstalling leaves."""
 
 import json
+import re
 import signal
+import subprocess
 import time
 
 import psutil
@@ -87,6 +89,19 @@ def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
     assert agent.wakes(flag) == 1
 
 
+def test_a_wake_comes_once_if_the_daemon_is_killed_before_it_shows(agent):
+    flag = agent.arm()
+    frozen = [process for process in agent.processes() if "wakeful" not in process.cmdline()]
+    for process in frozen:
+        process.send_signal(signal.SIGSTOP)
+    agent.fired(flag)
+    agent.daemon.kill()
+    for process in frozen:
+        process.send_signal(signal.SIGCONT)
+    agent.daemon.wait_up()
+    assert agent.wakes(flag) == len(agent.events("delivered", flag)) == 1
+
+
 def test_after_exit_a_wake_is_held_and_a_command_ends(agent):
     flag = agent.arm()
     sleeping = agent.tool("watch", source="command", command="sleep 600")
@@ -125,6 +140,43 @@ def test_a_closed_session_is_resumed_in_its_folder_with_no_more_rights(unstarted
     assert agent.wakes(flag) == agent.wakes(again) == 1
 
 
+@pytest.mark.parametrize("unstarted", ["claude", "opencode"], indirect=True)
+def test_a_headless_turn_ends_when_the_person_takes_the_session(unstarted):
+    agent = unstarted
+    agent.configure(resumeWhenClosed=True)
+    flag, later = agent.start().arm(), agent.arm()
+    agent.close(kill=False)
+    agent.model.script(flag.name, hold := Hold())
+    agent.fired(flag)
+    hold.wait()
+    agent.reopen()
+    agent.run()
+    until(lambda: not psutil.Process(agent.daemon.pid).children(), "the program to exit")
+    agent.fired(later)
+    assert agent.wakes(later) == agent.wakes(flag) == 1
+
+
+@pytest.mark.parametrize("unstarted", ["claude"], indirect=True)
+def test_a_session_that_was_also_run_elsewhere_is_still_woken_in_its_terminal(unstarted):
+    agent = unstarted.start()
+    flag = agent.arm()
+    elsewhere = ["claude", "-p", "--resume", agent.id, "Hello"]
+    subprocess.run(elsewhere, env=agent.env, cwd=agent.cwd, input=b"", capture_output=True, check=True)
+    agent.fired(flag)
+    assert agent.wakes(flag) == 1
+
+
+def test_a_wake_comes_once_after_a_compaction(agent):
+    flag = agent.arm()
+    agent.say("/compact")
+    agent.fired(flag)
+    agent.woken(flag)
+    until(lambda: not agent.pending(), "the wake to be confirmed")
+    agent.run()
+    assert len(agent.events("delivered", flag)) == 1
+    assert not agent.notices("undeliverable", "error", "interrupted")
+
+
 @pytest.mark.parametrize("unstarted", ["claude"], indirect=True)
 def test_a_live_session_that_cannot_be_reached_is_not_resumed(unstarted):
     agent = unstarted
@@ -155,6 +207,19 @@ def test_uninstalling_leaves_the_settings_as_they_were_and_the_session_opens(uns
     request = agent.prompt()
     assert flag.name in json.dumps(request.body)
     assert not any("sentinel_watch" in str(tool) for tool in request.tools)
+
+
+def test_the_host_works_on_if_wakeful_is_removed_without_uninstalling(unstarted):
+    agent = unstarted
+    agent.daemon.cli("install", agent.name)
+    for file in agent.home.rglob("*.*"):
+        if file.suffix in (".json", ".toml") and file.is_file():
+            file.write_text(
+                re.sub(r'(?<=[" ])/[^" ]*/python[\d.]*(?=[" ])', "/gone/python", file.read_text())
+            )
+    agent.open().prompt(agent.shell("pwd"))
+    until(lambda: any(str(agent.cwd) in str(each.results) for each in agent.model.requests()), "the result")
+    assert not (agent.daemon.home / "address.json").exists()
 
 
 @pytest.mark.parametrize("unstarted", ["codex"], indirect=True)

@@ -112,3 +112,19 @@ def test_a_codex_that_never_asks_gets_no_watch_beyond_its_sandbox(unstarted):
         "sentinel_watch", kind="http", target=agent.inbox.url, note="n"
     )
     assert not agent.daemon.client().list()
+
+
+@only("codex")
+def test_codex_asks_about_each_command_in_a_folder_that_is_not_trusted(unstarted):
+    agent, config = unstarted, unstarted.home / unstarted.settings[0]
+    config.write_text(config.read_text().replace('"trusted"', '"untrusted"').replace("approval_policy", "# "))
+    wait_ready = agent.wait_ready
+
+    def open_restricted():
+        agent.console.wait_for("Open restricted")
+        agent.console.press_until_gone("Enter", "Open restricted")
+        wait_ready()
+
+    agent.wait_ready = open_restricted
+    (refused,) = agent.start().run(command(agent, "touch no"), meanwhile=lambda: refuse(agent, "touch no"))
+    assert "each need approval" in refused and not (agent.cwd / "no").exists()

@@ -40,7 +40,7 @@ class Codex(HookedHost):
         super().__init__(engine)
         self._readers: dict[str, Reader] = {}
         self._reading = asyncio.Lock()
-        self._awaited: set[str] = set()
+        self._awaited: dict[str, Session] = {}  # closed, with a wake waiting
 
     async def hear(self, event: Event, program: Program, variables: dict[str, str]) -> object:
         session = self.engine.sessions.get(event.session_id)
@@ -94,8 +94,9 @@ class Codex(HookedHost):
         if life and not life.left and not life.headless and self.is_running(session, life):
             return f"{life.pid}@{life.started}"
         if session.id not in self._awaited and self.engine.wakes.pending(session):
-            self._awaited.add(session.id)
-            self.engine.spawn(self._await_opening(session))
+            if not self._awaited:
+                self.engine.spawn(self._await_opening())
+            self._awaited[session.id] = session
         return ""
 
     async def send(self, session: Session, wake: Wake) -> None:
@@ -227,18 +228,21 @@ class Codex(HookedHost):
         wake_id = wake_id_in(prompt)
         return bool(wake_id) and await self.trace(session, wake_id, unsent=False).look() not in UNSHOWN
 
-    async def _await_opening(self, session: Session) -> None:
+    async def _await_opening(self) -> None:
         """Codex runs no hook and starts no MCP server for a thread that is opened, until its first turn."""
         try:
-            while self.engine.wakes.pending(session) and not self.taker(session):
+            while self._awaited:
                 await asyncio.sleep(OPENING_SECONDS)
-                life = self.lives.get(session)
-                if life and (life.left or not self.is_running(session, life)):
-                    self.lives.attend(session.id)
-                elif not life and files.is_open(session.home, session.id):
-                    await self._find_holder(session)
+                for session in list(self._awaited.values()):
+                    if not self.engine.wakes.pending(session) or self.taker(session):
+                        del self._awaited[session.id]
+                    elif life := self.lives.get(session):
+                        if life.left or not self.is_running(session, life):
+                            self.lives.attend(session.id)
+                    elif files.is_open(session.home, session.id):
+                        await self._find_holder(session)
         finally:
-            self._awaited.discard(session.id)
+            self._awaited.clear()
 
     async def _find_holder(self, session: Session) -> None:
         if pid := await asyncio.to_thread(files.holder, session.home, session.id):
