@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -12,6 +13,14 @@ import pytest
 from tests.support.live_page import LivePage
 from tests.support.model import Hold
 from tests.support.waiting import until
+
+
+def signal_host(agent, number):
+    """Its own processes, and not Wakeful's."""
+    for process in agent.processes():
+        with suppress(psutil.NoSuchProcess):
+            if "wakeful" not in process.cmdline():
+                process.send_signal(number)
 
 
 def test_after_clear_a_watch_belongs_to_the_new_session(agent):
@@ -79,9 +88,7 @@ def test_a_subagent_cannot_arm_and_is_silent_unless_it_asks(agent):
 
 def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
     flag = agent.arm()
-    for process in agent.processes():
-        if "wakeful" not in process.cmdline():
-            process.send_signal(signal.SIGSTOP)
+    signal_host(agent, signal.SIGSTOP)
     agent.fired(flag)
     assert agent.pending() == 1
     agent.close()
@@ -91,13 +98,10 @@ def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
 
 def test_a_wake_comes_once_if_the_daemon_is_killed_before_it_shows(agent):
     flag = agent.arm()
-    frozen = [process for process in agent.processes() if "wakeful" not in process.cmdline()]
-    for process in frozen:
-        process.send_signal(signal.SIGSTOP)
+    signal_host(agent, signal.SIGSTOP)
     agent.fired(flag)
     agent.daemon.kill()
-    for process in frozen:
-        process.send_signal(signal.SIGCONT)
+    signal_host(agent, signal.SIGCONT)
     agent.daemon.wait_up()
     assert agent.wakes(flag) == len(agent.events("delivered", flag)) == 1
 

@@ -109,6 +109,22 @@ async def test_an_agent_whose_wake_is_on_its_way_has_not_completed(world):
     await eventually(lambda: world.kinds == ["completed"])
 
 
+async def test_a_host_that_is_slow_to_exit_does_not_lose_the_completed_that_is_owed(world):
+    watch, looks = await world.watch("s"), []
+    await watch.post(b"", {})
+    world.turn(user=False)
+    world.engine.presence = lambda session: looks.append(session) or "busy"
+    await world.engine.watches.cancel("s", watch.id)
+    assert await world.drained() == []
+    looks.clear()
+    world.skip(3)
+    await eventually(lambda: looks)
+    del world.engine.presence
+    world.hear(HostLost())
+    world.skip(3)
+    await eventually(lambda: world.kinds == ["completed"])
+
+
 async def test_subagents_are_waited_for_and_silent_unless_asked_for(world):
     world.turn(idle=False)
     world.hear(WentIdle(subagents=2))

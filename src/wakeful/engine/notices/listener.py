@@ -80,6 +80,7 @@ class Listener:
                     self._settle(session, turns, [ask_id])
                 case HostLost():
                     self._lose(session, turns)
+                    self._wait_changed(lane_name(session.id))  # it may have been busy at the last review
 
     @contextmanager
     def _turns(self, session: Session) -> Iterator[Turns]:
