@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 
+import msgspec
 import pytest
 
 from tests.support.engines import Bench
@@ -158,3 +159,26 @@ async def test_an_opencode_that_approves_all_takes_no_other_sessions_wake(engine
     instance.program = type(instance.program)(1, 0, argv=("opencode", option))
     host.instances.append(instance)
     assert host.presence(engine.sessions.meet("s", extra={"folder": "/a"})) == presence
+
+
+async def test_a_wake_whose_turn_opencode_spent_on_a_compaction_is_sent_anew(engine):
+    def message(role, agent, text=""):
+        info = {"id": str(len(messages)), "role": role, "agent": agent, "finish": "stop"}
+        messages.append({"info": info, "parts": [{"type": "text", "text": text}]})
+
+    async def ask(method, answer, **params):
+        if method == "messages":
+            return msgspec.convert(messages, answer)
+        message("user", "build", params["body"]["parts"][0]["text"])
+        message("assistant", "build")
+
+    host, messages, link = OpenCode(engine), [], Link(Hello("relay", "it", 1, {}, {}))
+    link.ask = ask
+    host.instances.append(host.meet(link, {"directory": "/a", "worktree": "/a"}))
+    session = engine.sessions.meet("s", extra={"folder": "/a", "agent": "build"})
+    trace = host.trace(session, "wk-1", unsent=False)
+    message("user", "build", "(wk-1)")
+    message("assistant", "compaction")
+    assert await trace.look() == "absent"
+    await host.send(session, Wake("wk-1", "(wk-1)", ""))
+    assert await trace.look() == "answered"

@@ -54,8 +54,9 @@ class OpenCode(Adapter):
         body: dict[str, Any] = {"agent": _agent(session), "parts": [{"type": "text", "text": wake.text}]}
         body |= {"variant": model.pop("variant")} if "variant" in model else {}
         body |= {"model": model} if model else {}
-        if stored := _carrier(await _messages(instance, session, wake.id, RECENT), wake.id):
-            body |= {"messageID": stored.info.id, "parts": []}  # it started no turn: start one for it
+        stored = _since(await _messages(instance, session, wake.id, RECENT), wake.id)
+        if stored and not any(map(_is_summary, stored)):  # it started no turn: start one for it
+            body |= {"messageID": stored[0].info.id, "parts": []}
         async with asyncio.timeout(ANSWER_SECONDS):
             await instance.link.ask("prompt", type(None), id=session.id, body=body)
 
@@ -129,14 +130,22 @@ async def _messages(
         return await instance.link.ask("messages", list[wire.Message], **asked)
 
 
-def _carrier(messages: list[wire.Message], wake_id: str) -> wire.Message | None:
-    said = (message for message in messages if message.info.role == "user")
-    return next((each for each in said if any(f"({wake_id})" in part.text for part in each.parts)), None)
+def _since(messages: list[wire.Message], wake_id: str) -> list[wire.Message]:
+    """The last message that carries the wake, and all after it."""
+    for index, each in reversed(list(enumerate(messages))):
+        if each.info.role == "user" and any(f"({wake_id})" in part.text for part in each.parts):
+            return messages[index:]
+    return []
+
+
+def _is_summary(message: wire.Message) -> bool:
+    """A compaction that comes right after a wake takes its turn, and the agent never sees it."""
+    return message.info.agent == wire.COMPACTION
 
 
 def _judge(messages: list[wire.Message], wake_id: str) -> Seen:
-    after = messages[messages.index(carrier) :] if (carrier := _carrier(messages, wake_id)) else []
-    replies = [message for message in after if message.info.role == "assistant"]
+    after = _since(messages, wake_id)
+    replies = [each for each in after if each.info.role == "assistant" and not _is_summary(each)]
     for reply in replies:
         if reply.info.error and reply.info.error.name == "MessageAbortedError":
             return "stopped"

@@ -132,5 +132,5 @@ class Instance:
 
     def _remember(self, session: Session, **facts: object) -> None:
         """A wake must name the agent, or a session that only plans would begin to build."""
-        known = {name: value for name, value in facts.items() if value and value != "compaction"}
+        known = {name: value for name, value in facts.items() if value and value != wire.COMPACTION}
         self._engine.sessions.meet(session.id, extra=session.extra | known)

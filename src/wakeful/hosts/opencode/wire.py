@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Struct
 
+COMPACTION = "compaction"  # the agent that writes summaries
+
 
 class Place(Struct):
     directory: str

@@ -59,8 +59,8 @@ export async function Wakeful({ client, directory, worktree }) {
   link.handlers = {
     prompt: ({ id, body }) => data(client.session.promptAsync({ path: { id }, body })).then(() => null),
     messages: async ({ id, limit, containing }) =>
-      (await messages(id, limit ?? undefined)).map(({ info: { id, role, error, finish }, parts }) => ({
-        info: { id, role, error, finish },
+      (await messages(id, limit ?? undefined)).map(({ info: { id, role, agent, error, finish }, parts }) => ({
+        info: { id, role, agent, error, finish },
         parts: parts.map(({ type, text }) => ({ type, text: text?.includes(containing) ? containing : "" })),
       })),
   };
