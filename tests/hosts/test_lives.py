@@ -171,6 +171,7 @@ async def test_a_wake_whose_turn_opencode_spent_on_a_compaction_is_sent_anew(eng
             return msgspec.convert(messages, answer)
         message("user", "build", params["body"]["parts"][0]["text"])
         message("assistant", "build")
+        return None
 
     host, messages, link = OpenCode(engine), [], Link(Hello("relay", "it", 1, {}, {}))
     link.ask = ask
