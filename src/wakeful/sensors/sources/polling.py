@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 10.0
 SLOT_SECONDS = 0.25
+QUEUE_SECONDS = 0.05  # a look is due this much early, since it may wait behind others
 FIRST_PAUSE_SECONDS = 1.0
 BLIND_PAUSE_SECONDS = 60.0
 
@@ -132,6 +133,7 @@ class Schedule:
 
     def later(self, probe: PolledProbe, seconds: float) -> None:
         probe.ticket = next(self._tickets)
+        seconds -= min(QUEUE_SECONDS, seconds / 10)
         heapq.heappush(self._due, (self._loop.time() + seconds, probe.ticket, probe))
         if len(self._due) > self._tidy_at:
             self._due = sorted(entry for entry in self._due if entry[1] == entry[2].ticket)

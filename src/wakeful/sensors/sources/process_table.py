@@ -174,14 +174,16 @@ class ProcessTable:
         self._newest = newest
         born: list[int] = []
         unlisted: list[int] = []
-        if newest and 0 <= newest - before <= max(32, len(self._lines) // 3):
+        if newest and 0 <= newest - before <= max(32, len(self._lines)):
             unlisted = list(range(before + 1, newest + 1))
         else:  # listing is cheaper than trying each, or the pids have wrapped around
             born = [pid for pid in self._list() if pid not in self._lines or _between(before, pid, newest)]
         rereads, self._rereads = self._rereads, set()
+        # Pids come round again, and pass over those that are in use.
+        old = {pid: line for pid in (*born, *unlisted) if (line := self._lines.get(pid))}
         yield from self._read(born)
         yield from self._read([*unlisted, *rereads], listed=False)
-        young = [pid for pid in (*born, *unlisted[:-UNBORN_PIDS]) if pid in self._lines]
+        young = [pid for pid in (*born, *unlisted[:-UNBORN_PIDS]) if self._lines.get(pid) != old.get(pid)]
         if young := young + unlisted[-UNBORN_PIDS:]:
             self._young.setdefault(self._ticks, []).extend(young)
 
