@@ -45,5 +45,6 @@ def in_dsh(stage: Stage) -> Iterator[Figure]:
     yield Figure(what, woken, "ms", "a typed prompt", typed, ratio_at_most(1.2))
     for name, load in LOADS.items():
         with load(stage, rig.daemon):
-            loaded = median(_samples(rig, SAMPLES_UNDER_LOAD)[0])
+            loaded, typed = map(median, _samples(rig, SAMPLES_UNDER_LOAD))
         yield Figure(f"The same with {name}", loaded, "ms", "quiet", woken, UNHURT)
+        yield Figure("Beside dsh's own time under that load", loaded, "ms", "a typed prompt", typed)

@@ -6,6 +6,8 @@ was too little. A pattern remembers the lane that it needed.
 """
 
 import asyncio
+import os
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +18,17 @@ from wakeful.core.patterns.pattern import Pattern, Runaway
 
 T = TypeVar("T")
 
+
+def _stand_back() -> None:
+    """The agent's host and the person's work come before a runaway. Only on Linux is this for one thread."""
+    if sys.platform == "linux":
+        os.nice(10)
+
+
 _SECONDS = (0.01, 0.15, None)  # the last lane allows the whole time limit
-_LANES = [ThreadPoolExecutor(1, "backtracking") for _ in _SECONDS]
+_LANES = [
+    ThreadPoolExecutor(1, "backtracking", _stand_back if lane else None) for lane in range(len(_SECONDS))
+]
 _LINEAR = ThreadPoolExecutor(4, "matching")
 
 
