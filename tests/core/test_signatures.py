@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from multidict import CIMultiDict as Headers
 from standardwebhooks import Webhook
 
 from wakeful.core.signatures import SCHEMES, delivery_id, is_ping, verify
@@ -13,7 +14,9 @@ NOW = 1_700_000_000
 
 def standard(body, at=NOW):
     signature = Webhook(SECRET).sign("msg_1", datetime.fromtimestamp(at, UTC), body)
-    return {"Webhook-Id": "msg_1", "Webhook-Timestamp": str(at), "Webhook-Signature": f"v1,b2xk {signature}"}
+    return Headers(
+        {"Webhook-Id": "msg_1", "Webhook-Timestamp": str(at), "Webhook-Signature": f"v1,b2xk {signature}"}
+    )
 
 
 def test_the_example_that_github_publishes_passes_and_a_changed_body_does_not():
@@ -26,8 +29,8 @@ def test_the_example_that_github_publishes_passes_and_a_changed_body_does_not():
 
 
 def test_gitlab_sends_the_secret_itself():
-    assert verify("gitlab", "密钥", {"X-Gitlab-Token": "密钥"}, b"", NOW) is None
-    assert "does not match" in verify("gitlab", "密钥", {"X-Gitlab-Token": "\udcff"}, b"", NOW)
+    assert verify("gitlab", "密钥", Headers({"X-Gitlab-Token": "密钥"}), b"", NOW) is None
+    assert "does not match" in verify("gitlab", "密钥", Headers({"X-Gitlab-Token": "\udcff"}), b"", NOW)
 
 
 def test_any_one_standard_signature_over_the_raw_bytes_passes():
@@ -58,6 +61,6 @@ def test_made_up_headers_are_refused_with_a_reason(headers):
 
 def test_redeliveries_and_pings_are_recognised():
     for name in "X-GitHub-Delivery", "Idempotency-Key", "Webhook-Id":
-        assert delivery_id({name: "d1"}) == "d1"
+        assert delivery_id(Headers({name: "d1"})) == "d1"
     assert delivery_id({"webhook-id": ""}) is None
-    assert is_ping({"X-GitHub-Event": "ping"}) and not is_ping({"X-GitHub-Event": "push"})
+    assert is_ping(Headers({"X-GitHub-Event": "ping"})) and not is_ping(Headers({"X-GitHub-Event": "push"}))

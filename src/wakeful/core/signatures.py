@@ -1,4 +1,7 @@
-"""Who sent a webhook: the signatures of GitHub, GitLab and Standard Webhooks, over the raw bytes."""
+"""Who sent a webhook: the signatures of GitHub, GitLab and Standard Webhooks, over the raw bytes.
+
+Headers come in a mapping that ignores case.
+"""
 
 import base64
 import hmac
@@ -27,7 +30,6 @@ def sign_standard(key: bytes, message_id: str, timestamp: str, body: bytes) -> s
 
 def verify(scheme: str, secret: str, headers: Mapping[str, str], body: bytes, now: float) -> str | None:
     """Why the post must be refused, or None if it is genuine. Headers never choose the scheme."""
-    headers = _lowered(headers)
     if scheme == "github":
         expected = "sha256=" + hmac.digest(_raw(secret), body, "sha256").hex()
         return _compare("X-Hub-Signature-256", headers, expected)
@@ -40,13 +42,12 @@ def verify(scheme: str, secret: str, headers: Mapping[str, str], body: bytes, no
 
 def delivery_id(headers: Mapping[str, str]) -> str | None:
     """The id that the sender keeps when it delivers the same event again."""
-    headers = _lowered(headers)
     return next((headers[name] for name in _ID_HEADERS if headers.get(name)), None)
 
 
 def is_ping(headers: Mapping[str, str]) -> bool:
     """GitHub greets a new hook. That is no event, and must not spend a watch."""
-    return _lowered(headers).get("x-github-event") == "ping"
+    return headers.get("x-github-event") == "ping"
 
 
 def _verify_standard(secret: str, headers: Mapping[str, str], body: bytes, now: float) -> str | None:
@@ -68,10 +69,6 @@ def _compare(name: str, headers: Mapping[str, str], expected: str) -> str | None
     if not (given := headers.get(name.lower())):
         return f"the {name} header is missing"
     return None if hmac.compare_digest(_raw(given), _raw(expected)) else f"the {name} header does not match"
-
-
-def _lowered(headers: Mapping[str, str]) -> dict[str, str]:
-    return {name.lower(): value for name, value in headers.items()}
 
 
 def _raw(text: str) -> bytes:

@@ -162,7 +162,7 @@ class Outbox:
 
     def stir(self, lane: Lane) -> None:
         # At the end of the transaction, so that all its items share a message, and the message its sync.
-        if not self.closed:
+        if not self.closed and lane not in self._stirred:
             self._stirred[lane] = None
             with contextlib.suppress(StoreFailed):
                 self.store.before_commit(self._advance)
