@@ -63,7 +63,7 @@ async def test_retry_after_is_passed_on_and_blames_no_message(channels, service)
 
 async def test_a_hook_that_is_gone_breaks_the_channel(channels, service):
     service.answer(404, "channel_not_found")
-    assert await send(channels, service) == Refused("HTTP 404: channel_not_found", broken=True)
+    assert await send(channels, service) == Refused("HTTP 404: channel_not_found")
 
 
 async def test_a_redirect_is_not_followed(channels, service):

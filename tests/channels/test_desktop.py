@@ -121,7 +121,7 @@ async def test_a_machine_without_a_bus_has_no_desktop(channels, tmp_path):
 async def test_a_bus_on_which_nothing_shows_notices_is_no_desktop_either(channels, link):
     with SessionBus() as bus:
         outcome = await show(channels, bus.environment, link=link)
-        assert isinstance(outcome, Refused) and outcome.broken
+        assert isinstance(outcome, Refused)
         assert not channels.reachable(desktop_channel(), bus.environment)
 
 

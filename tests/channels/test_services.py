@@ -18,10 +18,10 @@ from wakeful.core.errors import BadInput
 from wakeful.core.fire import Fire
 
 ANSWERS = [
-    ("feishu", 200, {"code": 19024, "msg": "Key Words"}, Refused("Key Words (code 19024)", broken=True)),
+    ("feishu", 200, {"code": 19024, "msg": "Key Words"}, Refused("Key Words (code 19024)")),
     ("feishu", 200, {"code": 9499, "msg": "Bad", "StatusCode": 0}, Refused("Bad (code 9499)")),
     ("feishu", 400, {"code": 11232, "msg": "limited"}, Retry("limited (code 11232)")),
-    ("wecom", 200, {"errcode": 93000, "errmsg": "bad webhook"}, Refused("bad webhook (errcode 93000)", True)),
+    ("wecom", 200, {"errcode": 93000, "errmsg": "bad webhook"}, Refused("bad webhook (errcode 93000)")),
     ("wecom", 200, {"errcode": 45009, "errmsg": "freq"}, Retry("freq (errcode 45009)", after=60)),
     ("wecom", 200, {"errcode": -1, "errmsg": "busy"}, Retry("busy (errcode -1)", suspect=True)),
     ("dingtalk", 200, {"errcode": 0}, Confirmed()),
@@ -29,14 +29,14 @@ ANSWERS = [
     ("dingtalk", 200, {"errcode": 430101, "errmsg": "不安全"}, Refused("不安全 (errcode 430101)")),
     ("slack", 200, {"ok": True}, Confirmed()),
     ("slack", 200, {"ok": False, "error": "no_text"}, Refused("no_text")),
-    ("slack", 400, "invalid_token", Refused("HTTP 400: invalid_token", broken=True)),
+    ("slack", 400, "invalid_token", Refused("HTTP 400: invalid_token")),
     ("discord", 429, {"retry_after": 0.376}, Retry('HTTP 429: {"retry_after":0.376}', after=0.376)),
     ("discord", 400, {"code": 220001, "message": "Forum"}, Refused("HTTP 400: Forum (code 220001)")),
     ("ntfy", 429, {"code": 42908, "error": "quota"}, Retry("HTTP 429: quota (code 42908)", after=3600)),
-    ("ntfy", 403, {"code": 40301, "error": "no"}, Refused("HTTP 403: no (code 40301)", broken=True)),
+    ("ntfy", 403, {"code": 40301, "error": "no"}, Refused("HTTP 403: no (code 40301)")),
     ("telegram", 429, {"description": "Slow", "parameters": {"retry_after": 9}}, Retry("Slow", after=9)),
-    ("telegram", 400, {"description": "chat not found"}, Refused("chat not found", broken=True)),
-    ("telegram", 403, {"description": "bot was blocked"}, Refused("HTTP 403: bot was blocked", broken=True)),
+    ("telegram", 400, {"description": "chat not found"}, Refused("chat not found")),
+    ("telegram", 403, {"description": "bot was blocked"}, Refused("HTTP 403: bot was blocked")),
     ("custom", 204, "", Confirmed()),
     ("custom", 422, "no such team", Refused("HTTP 422: no such team")),
 ]
@@ -58,7 +58,7 @@ def test_signatures_match_known_values():
 async def test_a_wrong_secret_breaks_the_channel(channels, kind):
     with Service(kind, signed=True) as service:
         outcome = await send(channels, service, secret="whsec_b3RoZXIga2V5")
-    assert outcome.broken and "sign" in outcome.reason and not service.received
+    assert isinstance(outcome, Refused) and "sign" in outcome.reason and not service.received
 
 
 @pytest.mark.parametrize("kind", ["feishu", "dingtalk"])
@@ -254,4 +254,4 @@ async def test_a_failure_of_apprise_has_its_reason(channels, status, kind):
 async def test_a_url_that_apprise_does_not_know_breaks_the_channel(channels):
     with Service("apprise") as service:
         outcome = await send(channels, service, url=f"nosuch://{TOKEN}")
-    assert outcome == Refused("Apprise does not accept the URL", broken=True)
+    assert outcome == Refused("Apprise does not accept the URL")

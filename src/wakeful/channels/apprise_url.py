@@ -35,7 +35,7 @@ class AppriseUrl:
 
     async def send(self, message: Message, environment: Mapping[str, str], timeout: float) -> Outcome:
         if find_spec("apprise") is None:
-            return Refused("Apprise is not installed; install wakeful[apprise]", broken=True)
+            return Refused("Apprise is not installed; install wakeful[apprise]")
         text = _PING.sub(
             "\\g<0>\u200b", render(message.notices, message.locale, self._channel.include_summary)
         )
@@ -47,7 +47,7 @@ class AppriseUrl:
         if not isinstance(outcome, Retry):
             return Confirmed()
         if UNKNOWN_URL in outcome.reason:
-            outcome = Refused(UNKNOWN_URL, broken=True)
+            outcome = Refused(UNKNOWN_URL)
         elif _FINAL_STATUS.search(outcome.reason):
             outcome = Refused(outcome.reason)
         return without_secrets(outcome, [*secrets_of(self._channel), *proxies.values()])

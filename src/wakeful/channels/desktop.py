@@ -51,7 +51,7 @@ class Desktop:
             link=notice.link if notice.link.startswith(("http://", "https://")) else "",
             link_label=words("open", locale),
         )
-        outcome: Outcome = Refused(NO_DESKTOP, broken=True)
+        outcome: Outcome = Refused(NO_DESKTOP)
         if app := bridge.find(environment):
             outcome = await app.show(self._http, notice, popup, timeout)
         if not isinstance(outcome, Confirmed) and self._system.available(environment):

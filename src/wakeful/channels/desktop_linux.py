@@ -49,7 +49,7 @@ class NotifySend:
             # A login to a server has a session bus too, though nothing will ever show a notice there.
             if "ServiceUnknown" in outcome.reason and not desktop.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}:
                 self._headless.append(desktop)
-            return Refused(f"no desktop is listening: {outcome.reason}", broken=True)
+            return Refused(f"no desktop is listening: {outcome.reason}")
         return outcome
 
     async def close(self) -> None:

@@ -15,7 +15,6 @@ BUSY = "-1"
 THROTTLED = ("410100", "130101")
 LOCKOUT_SECONDS = 600
 FILTERED = ("430101", "430102", "430103", "430104")
-BROKEN = ("310000", "400013", "400101", "400102", "400106")
 
 
 def sign(secret: str, timestamp: str) -> str:
@@ -57,4 +56,4 @@ class Dingtalk(Chat):
         if code in FILTERED and self.channel.include_summary and message.id != self._filtered:
             self._filtered = message.id
             return Retry(said)
-        return Retry(said, suspect=True) if code == BUSY else Refused(said, broken=code in BROKEN)
+        return Retry(said, suspect=True) if code == BUSY else Refused(said)

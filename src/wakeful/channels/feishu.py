@@ -13,7 +13,6 @@ from wakeful.core.channel import Message
 from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
 
 THROTTLED = "11232"
-BROKEN = ("19001", "19021", "19022", "19024")  # token, signature, IP address, keyword
 
 
 def sign(secret: str, timestamp: str) -> str:
@@ -49,4 +48,4 @@ class Feishu(Chat):
         said = f"{answer.get('msg', '')} (code {code})"
         if code == THROTTLED:
             return Retry(said, seconds(reply.headers.get("Retry-After")))
-        return Refused(said, broken=code in BROKEN) if reply.ok else failure(reply, said)
+        return Refused(said) if reply.ok else failure(reply, said)

@@ -74,7 +74,7 @@ def failure(reply: Reply, said: str = "", after: float | None = None) -> Retry |
     status = reply.status
     reason = f"HTTP {status}: {said or reply.text}".removesuffix(": ")
     if 300 <= status < 400:
-        return Refused(f"HTTP {status}: redirects are not followed, so set the final URL", broken=True)
+        return Refused(f"HTTP {status}: redirects are not followed, so set the final URL")
     if reply.ok:  # perhaps the login page of a network
         return Retry(f"not the service's answer: {reason}", suspect=True)
     if status >= 500 or status in (407, 408, 425, 429):
@@ -82,7 +82,7 @@ def failure(reply: Reply, said: str = "", after: float | None = None) -> Retry |
         after = max(waits, default=None)
         # A request to slow down is about every message, so the next one must not be tried instead.
         return Retry(reason, after, suspect=after is None and status != 429)
-    return Refused(reason, broken=status in (401, 403, 404, 405, 410))
+    return Refused(reason)
 
 
 class Http:

@@ -28,6 +28,4 @@ class Slack(Chat):
             return Confirmed()
         if reply.ok and answer.get("ok") is False:
             return Refused(str(answer.get("error", reply.text)))
-        if reply.status == 400 and reply.text == "invalid_token":
-            return Refused("HTTP 400: invalid_token", broken=True)
         return failure(reply)

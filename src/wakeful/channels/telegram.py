@@ -45,5 +45,5 @@ class Telegram(Chat):
                 self._chat = str(chat)
                 return Retry(f"{said}; its id is now {chat}")
         if "chat not found" in said or (reply.ok and said):
-            return Refused(said, broken="chat not found" in said)
+            return Refused(said)
         return failure(reply, said)

@@ -12,7 +12,6 @@ from wakeful.core.delivery import Confirmed, Outcome, Refused, Retry
 
 BUSY = "-1"
 THROTTLED = "45009"
-BAD_HOOK = "93000"
 
 
 class Wecom(Chat):
@@ -39,4 +38,4 @@ class Wecom(Chat):
         said = f"{answer.get('errmsg', '')} (errcode {code})"
         if code == THROTTLED:
             return Retry(said, after=60)
-        return Retry(said, suspect=True) if code == BUSY else Refused(said, broken=code == BAD_HOOK)
+        return Retry(said, suspect=True) if code == BUSY else Refused(said)

@@ -20,10 +20,9 @@ class Retry(Struct, frozen=True):
 
 
 class Refused(Struct, frozen=True):
-    """Trying again cannot help. `broken` means that no other message can get through either."""
+    """Trying again cannot help."""
 
     reason: str
-    broken: bool = False
 
 
 class Withdrawn(Struct, frozen=True):

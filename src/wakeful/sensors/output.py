@@ -15,7 +15,7 @@ from wakeful.core.spec import COMMAND_VARIABLE
 from wakeful.sensors.context import Context
 from wakeful.sensors.sources.folder_events import CLOSED
 from wakeful.sensors.sources.follower import Follower
-from wakeful.sensors.sources.line_scan import LineScanner
+from wakeful.sensors.sources.line_scan import last_lines
 from wakeful.sensors.sources.spool import End, Spool
 from wakeful.sensors.sources.stream import Stream
 from wakeful.sensors.sources.tail import Chunk, Position
@@ -104,12 +104,11 @@ class OutputProbe(Stream):
 
     def _finish(self, end: End) -> None:
         room, code = self._watcher.settings.max_notice_bytes, end.returncode
-        last = LineScanner(None, max_bytes=room, backlog_bytes=room).scan(end.last_bytes + b"\n")
         exit_ = Exit(
             duration=end.duration,
             code=code if code is not None and code >= 0 else None,
             signal=_signal_name(-code) if code is not None and code < 0 else None,
-            tail=last.backlog[-LAST_LINES:] if last else (),
+            tail=last_lines(end.last_bytes + b"\n", room)[-LAST_LINES:],
             rest=self._sieve.collect(),
         )
         self._ended = True

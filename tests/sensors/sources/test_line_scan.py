@@ -64,7 +64,7 @@ def shown_lines(block):
 
 
 @pytest.mark.parametrize("backtracking", [False, True])
-def test_it_finds_the_lines_that_node_finds_one_by_one_however_it_sifts(backtracking, monkeypatch):
+async def test_it_finds_the_lines_that_node_finds_one_by_one_however_it_sifts(backtracking, monkeypatch):
     rng = random.Random(SEED)
     sources = [make_pattern(rng, backtracking=backtracking, depth=1 + n % 2) for n in range(200)]
     blocks = {source: [make_block(rng) for _ in range(4)] for source in sources}
@@ -80,30 +80,30 @@ def test_it_finds_the_lines_that_node_finds_one_by_one_however_it_sifts(backtrac
             except BadInput:
                 continue
             expected = [line for line, verdict in zip(lines, matched, strict=True) if verdict]
-            assert portable.scan(block) == batch_of(expected), (source, block)
+            assert await portable.scan(block) == batch_of(expected), (source, block)
             padded = block + b"\n" * 20_000
             for _ in needed_words(compile_pattern(source).tree()):
                 worded += 1
                 line_scan._Block._latest = None
-                assert portable.scan(padded) == batch_of(expected), (source, block)
+                assert await portable.scan(padded) == batch_of(expected), (source, block)
                 line_scan_words._choices(compile_pattern(source, multiline=False)).rotate()
             if sieve_of(source):
                 sieved += 1
                 with monkeypatch.context() as patch:
                     patch.setattr(line_scan, "lines_with_words", lambda *_: None)
-                    assert scanner(source).scan(padded) == batch_of(expected), (source, block)
+                    assert await scanner(source).scan(padded) == batch_of(expected), (source, block)
     assert sieved > 300
     assert worded > 200
 
 
-def test_without_a_pattern_it_gives_every_line_that_shows_something():
+async def test_without_a_pattern_it_gives_every_line_that_shows_something():
     rng = random.Random(SEED)
     for _ in range(300):
         block = make_block(rng)
-        assert scanner(None).scan(block) == batch_of(shown_lines(block))
+        assert await scanner(None).scan(block) == batch_of(shown_lines(block))
 
 
-def test_it_cuts_the_first_and_the_newest_lines_and_keeps_the_count():
+async def test_it_cuts_the_first_and_the_newest_lines_and_keeps_the_count():
     def fitting(lines, room):
         kept = []
         for line in lines:
@@ -115,12 +115,12 @@ def test_it_cuts_the_first_and_the_newest_lines_and_keeps_the_count():
     for _ in range(500):
         lines = ["x" + make_text(rng, "ab中") for _ in range(rng.randint(1, 12))]
         first, newest = rng.randint(23, 70), rng.randint(23, 70)
-        batch = scanner("x", first, newest).scan("".join(f"{line}\n" for line in lines).encode())
+        batch = await scanner("x", first, newest).scan("".join(f"{line}\n" for line in lines).encode())
         assert batch == Batch(Lines(fitting(lines, first), len(lines)), fitting(lines[::-1], newest)[::-1])
 
 
-def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
-    assert scanner(None, 12, 15).scan(("中" * 50 + "\n").encode()) == Batch(
+async def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
+    assert await scanner(None, 12, 15).scan(("中" * 50 + "\n").encode()) == Batch(
         Lines(("中中…",), 1), ("中中中…",)
     )
 
@@ -147,9 +147,9 @@ def test_a_line_too_long_to_show_is_cut_between_characters_and_marked():
 )
 async def test_sifting_hides_no_match(source, line, shown, monkeypatch):
     assert sieve_of(source).candidates(FILLER) == b""
-    assert await scanner(source, portable=True).scan_async(line + b"\n" + FILLER) == batch_of([shown])
+    assert await scanner(source, portable=True).scan(line + b"\n" + FILLER) == batch_of([shown])
     monkeypatch.setattr(line_scan, "lines_with_words", lambda *_: None)
-    assert await scanner(source).scan_async(line + b"\n" + FILLER) == batch_of([shown])
+    assert await scanner(source).scan(line + b"\n" + FILLER) == batch_of([shown])
 
 
 @pytest.mark.parametrize(
@@ -178,32 +178,32 @@ def test_a_word_that_is_common_in_a_log_gives_way_to_another():
 async def test_the_count_is_exact_however_many_lines_match(source, every):
     sieve_of(source)
     block = "".join(f"{'INFO' if n % every else 'ERROR'} {n}\n" for n in range(10_000)).encode()
-    batch = await scanner(source, 10, 12).scan_async(block)
+    batch = await scanner(source, 10, 12).scan(block)
     assert batch == Batch(Lines(("ERROR 0",), 10_000 // every), (f"ERROR {10_000 - every}",))
 
 
-def test_hyperscan_is_compiled_only_for_a_large_block_that_words_cannot_sift():
-    scanner("[ab]").scan(b"a\n")
-    scanner("[cd]", portable=True).scan(FILLER)
-    scanner("word").scan(FILLER)
-    scanner("[ef]").scan(FILLER)
+async def test_hyperscan_is_compiled_only_for_a_large_block_that_words_cannot_sift():
+    await scanner("[ab]").scan(b"a\n")
+    await scanner("[cd]", portable=True).scan(FILLER)
+    await scanner("word").scan(FILLER)
+    await scanner("[ef]").scan(FILLER)
     assert [pattern.source for pattern, _ in line_scan_sieve._sieves] == ["[ef]"]
 
 
-def test_patterns_beyond_the_bound_on_databases_still_match():
+async def test_patterns_beyond_the_bound_on_databases_still_match():
     block = FILLER + b"\x1b[1mjob 299 failed\n"
-    found = [n for n in range(300) if scanner(f"job {n} ").scan(block)]
+    found = [n for n in range(300) if await scanner(f"job {n} ").scan(block)]
     assert found == [299]
     assert len(line_scan_sieve._sieves) < 300
 
 
-def test_scanners_of_one_block_share_an_answer_only_if_they_ask_the_same():
+async def test_scanners_of_one_block_share_an_answer_only_if_they_ask_the_same():
     block = b"a1\na2\nb\n"
-    first = scanner("a").scan(block)
-    assert scanner("a").scan(block) is first
-    assert scanner("a", max_bytes=3).scan(block).lines == Lines(("a1",), 2)
-    assert scanner("b").scan(block) == batch_of(["b"])
-    assert scanner("a").scan(b"a3\na4\nb\n") == batch_of(["a3", "a4"])
+    first = await scanner("a").scan(block)
+    assert await scanner("a").scan(block) is first
+    assert (await scanner("a", max_bytes=3).scan(block)).lines == Lines(("a1",), 2)
+    assert await scanner("b").scan(block) == batch_of(["b"])
+    assert await scanner("a").scan(b"a3\na4\nb\n") == batch_of(["a3", "a4"])
 
 
 async def test_a_runaway_line_raises_and_the_scanner_goes_on(monkeypatch):
@@ -211,5 +211,5 @@ async def test_a_runaway_line_raises_and_the_scanner_goes_on(monkeypatch):
     runaway = scanner(r"^(a|aa)+(?!a|!)")
     assert runaway.slow
     with pytest.raises(Runaway):
-        await runaway.scan_async(b"a" * 80 + b"!\n")
-    assert await runaway.scan_async(b"aa\n") == batch_of(["aa"])
+        await runaway.scan(b"a" * 80 + b"!\n")
+    assert await runaway.scan(b"aa\n") == batch_of(["aa"])

@@ -34,20 +34,10 @@ class LineScanner:
         self._backlog_bytes = backlog_bytes
         self._portable = portable
         self._question = (pattern_source, max_bytes, backlog_bytes, portable)
-        self.slow = self._pattern is not None and self._pattern.slow  # `scan` must not run on the loop
+        self.slow = self._pattern is not None and self._pattern.slow
 
-    def scan(self, block: bytes) -> Batch | None:
-        """None if no line matches. May raise `Runaway`."""
-        shared = _Block.of(block)
-        if self._question not in shared.answers:
-            lines = self._candidates(shared)
-            if lines and self._pattern:
-                lines = self._pattern.select_lines(lines)
-            shared.answers[self._question] = self._batch(lines)
-        return shared.answers[self._question]
-
-    async def scan_async(self, block: bytes) -> Batch | None:
-        """Like `scan`, for any pattern on the event loop: it uses a thread only when it must."""
+    async def scan(self, block: bytes) -> Batch | None:
+        """None if no line matches. It uses a thread only when it must, and may raise `Runaway`."""
         shared = _Block.of(block)
         if self._question not in shared.answers:
             lines = self._candidates(shared)
@@ -119,6 +109,10 @@ def hides_text(raw: bytes) -> bool:
         or (b"\x1b" in raw and any(stringzilla.contains(raw, code) for code in HIDDEN_CODES))
         or stringzilla.contains(raw, codecs.BOM_UTF8)
     )
+
+
+def last_lines(block: bytes, room: int) -> tuple[str, ...]:
+    return _newest(shown, room) if (shown := _shown(block)) else ()
 
 
 def _shown(lines: bytes) -> bytes:

@@ -85,13 +85,13 @@ class Sieve:
         if lines and told:
             first, _, others = lines.partition(b"\n")
             rest = told.rest_of(first)
-            if rest is not None and not await self.scanner.scan_async(rest + b"\n"):
+            if rest is not None and not await self.scanner.scan(rest + b"\n"):
                 lines = others
         if lines:
             found = await self._scan(lines)
         if told and (chunk.lines or (chunk.last and _is_other_line(told, chunk.fragment))):
             self._told = tuple(other for other in self._told if other != told)
-        if starting and chunk.fragment and await self.scanner.scan_async(chunk.fragment + b"\n"):
+        if starting and chunk.fragment and await self.scanner.scan(chunk.fragment + b"\n"):
             self._tell(chunk)  # it was there before the watch
         self._found = self._join(self._found, found)
         self.position, self.missed = chunk.position, self.missed or chunk.missed
@@ -99,7 +99,7 @@ class Sieve:
     async def take_fragment(self, chunk: Chunk) -> None:
         """Let the unfinished line match now."""
         untold = chunk.fragment and not self.has_told(chunk.tag)
-        if untold and (found := await self.scanner.scan_async(chunk.fragment + b"\n")):
+        if untold and (found := await self.scanner.scan(chunk.fragment + b"\n")):
             self._tell(chunk)
             self._found = self._join(self._found, found)
 
@@ -113,7 +113,7 @@ class Sieve:
         while True:
             end = lines.find(b"\n", start + self._piece_bytes) + 1 or len(lines)
             began = time.thread_time()
-            found = self._join(found, await self.scanner.scan_async(lines[start:end]))
+            found = self._join(found, await self.scanner.scan(lines[start:end]))
             if end - start >= MIN_PIECE_BYTES and not self.scanner.slow:
                 fitting = (end - start) * SLICE_SECONDS / max(time.thread_time() - began, 1e-6)
                 self._piece_bytes = min(
