@@ -113,10 +113,17 @@ def test_a_full_disk_refuses_what_it_cannot_store_and_loses_nothing(daemon):
     process.rlimit(psutil.RLIMIT_FSIZE, (0, free))
     assert send("POST", url, data="refused").status_code == 503
     log.write_text("written meanwhile\n")
-    refused = daemon.cli("watch", "file", "f", check=False)
-    assert refused.returncode == 1 and "state folder" in refused.stderr
+
+    def names_the_cause():
+        """A connection that is made just as the daemon tries its store again gets no answer."""
+        refused = daemon.cli("watch", "file", "f", check=False)
+        assert refused.returncode == 1
+        return "state folder" in refused.stderr
+
+    until(names_the_cause)
     process.rlimit(psutil.RLIMIT_FSIZE, (free, free))
-    until(lambda: send("POST", url, data="after").ok)
+    until(lambda: daemon.cli("list", check=False).returncode == 0, "the daemon to go on")
+    assert send("POST", url, data="after").ok
     assert [event["lines"] for event in wait_events(daemon, "fired", watch["id"])] == [["written meanwhile"]]
     assert [event["after"] for event in events(daemon, "fired", "watch-1")] == ["before", "after"]
     assert len(client.list()) == 2 and daemon.pid == process.pid
