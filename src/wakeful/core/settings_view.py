@@ -12,6 +12,7 @@ from wakeful.core.settings_layers import Raw, merge, spelled_out
 from wakeful.core.shapes import BadSettings, check_plain, child, fault
 
 KEYS = ("locale", "notifyByDefault", "notifySubagents", "events", "local", "rules", "webhooks", "delivery")
+# Clients of the settings API expect these, whether or not they are set.
 _ALWAYS_LISTED = ("feishu", "wecom", "dingtalk", "slack", "discord", "custom")
 
 KeyPath = tuple[str, ...]

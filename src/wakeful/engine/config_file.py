@@ -2,14 +2,13 @@
 
 import io
 import json
-import os
 import stat
-import tempfile
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
+from wakeful import files
 from wakeful.core.errors import WakefulError
 from wakeful.core.limits import CONFIG_BYTES, CONFIG_DEPTH, CONFIG_VALUES
 from wakeful.core.settings_layers import Raw, spelled_out
@@ -188,14 +187,6 @@ def _says(data: bytes, raw: Raw) -> bool:
 
 def _replace(path: Path, data: bytes) -> None:
     try:
-        handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")  # mode 0600
-        try:
-            with open(handle, "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(handle)
-            os.replace(draft, path)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        files.replace(path, data, keep_mode=False)
     except OSError as error:
         raise WakefulError(f"{path} cannot be written: {error.strerror}") from None

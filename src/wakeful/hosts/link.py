@@ -18,8 +18,9 @@ import msgspec
 from aiohttp import web
 from msgspec import Struct
 
-from wakeful.core.errors import BadInput, StoreFailed, WakefulError
+from wakeful.core.errors import StoreFailed, WakefulError
 from wakeful.engine.engine import Engine
+from wakeful.json_http import read, reply
 
 log = logging.getLogger(__name__)
 
@@ -190,7 +191,7 @@ class Hub:
         return is_over
 
     async def _link(self, request: web.Request) -> web.StreamResponse:
-        hello = await _read(request, Hello)
+        hello = await read(request, Hello)
         if request.transport is None:
             return _not_linked()
         self._drop(hello.relay)
@@ -213,7 +214,7 @@ class Hub:
         return response
 
     async def _post(self, request: web.Request) -> web.Response:
-        post = await _read(request, Post)
+        post = await read(request, Post)
         if post.relay not in self._links:
             return _not_linked()
         link, peer = self._links[post.relay]
@@ -225,15 +226,15 @@ class Hub:
             elif self._is_new(post.relay, mail.seq):
                 self._hear(peer, mail.event)
         await self._engine.store.stored()
-        return _json({})
+        return reply({})
 
     async def _call(self, request: web.Request) -> web.Response:
-        call = await _read(request, Call)
+        call = await read(request, Call)
         if call.relay not in self._links:
             return _not_linked()
         result = await self._links[call.relay][1].call(call.method, call.params)
         await self._engine.store.stored()
-        return _json({"result": result})
+        return reply({"result": result})
 
     def _hear(self, peer: Peer, event: dict[str, Any]) -> None:
         try:
@@ -280,16 +281,5 @@ class _Hangup(asyncio.Protocol):
         self._inner.resume_writing()
 
 
-async def _read(request: web.Request, shape: type[T]) -> T:
-    try:
-        return msgspec.json.decode(await request.read(), type=shape)
-    except msgspec.DecodeError as error:
-        raise BadInput(f"the relay's request: {error}") from None
-
-
-def _json(value: object, status: int = 200) -> web.Response:
-    return web.Response(body=msgspec.json.encode(value), status=status, content_type="application/json")
-
-
 def _not_linked() -> web.Response:
-    return _json({"error": "this relay is not connected"}, 410)
+    return reply({"error": "this relay is not connected"}, 410)

@@ -12,9 +12,9 @@ from wakeful.engine.arming import HOOK_PATH
 from wakeful.engine.engine import Engine
 from wakeful.home import Home
 from wakeful.hosts.registry import HOSTS
+from wakeful.json_http import reply
 from wakeful.server import access
 from wakeful.server.parts import PARTS
-from wakeful.server.replies import reply
 
 LOGIN_PATH = "/plugins/dsh-sentinel/login"
 _STATUS = ((BadInput, 400), (OverLimit, 429), (StoreFailed, 503), (WakefulError, 409))

@@ -15,7 +15,8 @@ from wakeful.core.spec import Spec
 from wakeful.engine.arming import Refusal
 from wakeful.engine.engine import Engine
 from wakeful.engine.slices import in_slices
-from wakeful.server.replies import json_array, read, reply
+from wakeful.json_http import read, reply
+from wakeful.server.replies import json_array
 from wakeful.server.state import views
 
 

@@ -21,10 +21,10 @@ from wakeful.engine.config import Config
 from wakeful.engine.config_watch import ConfigWatch
 from wakeful.engine.engine import Engine
 from wakeful.home import Home
+from wakeful.json_http import read, reply
 from wakeful.sensors.registry import LocalSensors
 from wakeful.server import access, application
 from wakeful.server.listening import BACKLOG, Listening
-from wakeful.server.replies import read, reply
 from wakeful.store.database import Store
 from wakeful.store.opening import damaged_copies
 

@@ -10,8 +10,8 @@ from wakeful.core.errors import BadInput, OverLimit, StoreFailed
 from wakeful.engine.arming import HOOK_PATH
 from wakeful.engine.engine import Engine
 from wakeful.engine.hook_watch import HookWatch, was_posted
+from wakeful.json_http import reply
 from wakeful.server import access
-from wakeful.server.replies import reply
 
 RETRY_SECONDS = 5
 

@@ -5,7 +5,7 @@ from aiohttp import web
 from wakeful.engine.engine import Engine
 from wakeful.hosts.dsh.adapter import Dsh
 from wakeful.hosts.dsh.process import HOST
-from wakeful.server.replies import read, reply
+from wakeful.json_http import read, reply
 
 
 def routes(engine: Engine) -> list[web.RouteDef]:

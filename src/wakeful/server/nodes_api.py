@@ -5,8 +5,8 @@ import asyncio
 from aiohttp import web
 
 from wakeful.engine.engine import Engine
+from wakeful.json_http import reply
 from wakeful.nodes.fleet import Fleet
-from wakeful.server.replies import reply
 
 ROLL_CALL_SECONDS = 0.5
 

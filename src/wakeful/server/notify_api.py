@@ -11,7 +11,7 @@ from wakeful.core.limits import LABEL_CHARS
 from wakeful.core.shapes import BadSettings, faults
 from wakeful.engine.engine import Engine
 from wakeful.engine.notices.notifier import Answer, Notifier
-from wakeful.server.replies import read, reply
+from wakeful.json_http import read, reply
 from wakeful.server.settings_api import PROFILE_HEADER, small_json
 
 T = TypeVar("T")

@@ -10,8 +10,8 @@ from wakeful.core.limits import SETTINGS_PATCH_BYTES
 from wakeful.core.settings_view import Patch, plan, view
 from wakeful.core.shapes import BadSettings, faults
 from wakeful.engine.engine import Engine
+from wakeful.json_http import reply
 from wakeful.server.pages.channel_form import Form, NameTaken, form_of, operations
-from wakeful.server.replies import reply
 
 PATH = "/api/dsh-notify-center/settings"
 PROFILE_HEADER = "X-Wakeful-Profile"

@@ -8,7 +8,8 @@ from aiohttp import web
 
 from wakeful.core.errors import StoreFailed
 from wakeful.engine.engine import Engine
-from wakeful.server.replies import json_array, reply
+from wakeful.json_http import reply
+from wakeful.server.replies import json_array
 
 RECENT_FIRES = 20  # for each session
 

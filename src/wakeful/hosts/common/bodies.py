@@ -8,6 +8,7 @@ from aiohttp import web
 
 from wakeful.core.errors import BadInput
 from wakeful.engine.engine import Engine
+from wakeful.json_http import read, reply
 
 T = TypeVar("T")
 
@@ -17,10 +18,10 @@ def json_route(
 ) -> web.RouteDef:
     async def handler(request: web.Request) -> web.Response:
         try:
-            answer = await handle(msgspec.json.decode(await request.read(), type=shape))
-        except msgspec.DecodeError as error:
+            answer = await handle(await read(request, shape))
+        except msgspec.ValidationError as error:  # of a part that only the handler reads
             raise BadInput(f"the host's request: {error}") from None
         await engine.store.stored()
-        return web.Response(body=msgspec.json.encode(answer), content_type="application/json")
+        return reply(answer)
 
     return web.post(path, handler)

@@ -2,12 +2,10 @@
 
 import hashlib
 import json
-import os
-import shutil
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
+from wakeful import files
 from wakeful.core.errors import BadInput, WakefulError
 from wakeful.home import Home
 
@@ -73,14 +71,4 @@ def _write(path: Path, text: str) -> None:
     """All at once, through a link, and keeping the file's mode."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with open(handle, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(handle)
-        if path.exists():
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    files.replace(path, text.encode(), keep_mode=True)

@@ -7,7 +7,6 @@ positions, and changed by cutting and adding text.
 import io
 import json
 import re
-import shutil
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
+from wakeful import files
 from wakeful.core.errors import BadInput
 
 NAME = "cordis.patch.yml"
@@ -126,12 +126,7 @@ class PatchFile:
         if self._root is None:
             text += "[]\n"  # dsh does not boot on a file of comments alone
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{path.name}.wakeful")
-        draft.touch(0o600)
-        draft.write_bytes((self._bom + text.replace("\n", self._newline)).encode())
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        files.replace(path, (self._bom + text.replace("\n", self._newline)).encode(), keep_mode=True)
 
     def _parse(self, text: str) -> None:
         yaml = YAML(typ="safe", pure=True)

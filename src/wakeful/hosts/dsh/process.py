@@ -17,6 +17,7 @@ from wakeful.core.spec import RUN_COMMAND, Shell
 from wakeful.core.variables import passed_on
 from wakeful.engine.config_watch import ConfigWatch
 from wakeful.engine.watch import Watch
+from wakeful.hosts.common.program import PLAIN_TERMINAL
 from wakeful.hosts.dsh import wire
 from wakeful.hosts.dsh.resident import Resident
 from wakeful.hosts.link import Link, State
@@ -28,7 +29,6 @@ log = logging.getLogger(__name__)
 
 HOST = "dsh"
 BRIDGE_PREFIX = "DSH_NOTIFY_BRIDGE_"
-PLAIN_TERMINAL = {"NO_COLOR": "1", "TERM": "dumb", "PAGER": "cat", "GIT_PAGER": "cat"}  # as in its bash tool
 NOT_FOR_SUBAGENTS = (
     "A subagent cannot use watches: it ends with its task, so nothing could wake it. "
     "Tell the agent that started you what to watch."

@@ -6,8 +6,8 @@ from aiohttp import web
 from msgspec import Struct
 
 from wakeful.engine.engine import Engine
+from wakeful.json_http import read, reply
 from wakeful.server.pages.live import Live
-from wakeful.server.replies import read, reply
 
 BASE = "/plugins/dsh-sentinel"
 VIEW = Path(__file__).with_name("view")
