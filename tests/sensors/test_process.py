@@ -103,7 +103,10 @@ async def test_the_daemon_and_its_command_probes_are_not_the_job(bench, tmp_path
     bench.arm("command", f"timeout 9 sh -c 'touch began; sleep 9; :' {job}", cwd=str(tmp_path))
     await eventually((tmp_path / "began").exists)
     assert await bench.first("process", job) == NONE
-    assert os.getpid() not in pids(await bench.first("process", "pytest|python"))
+    # Every process matches "." and the snapshot is cut, so only a pattern sees the whole list.
+    other = bench.idle("x" * SNAPSHOT_CHARS)
+    for pid, listed in (other.pid, True), (os.getpid(), False):
+        assert (await bench.first("process", ".", pattern=rf"(^|\n){pid} ")).matched is listed
 
 
 async def test_another_daemons_probe_is_not_the_job_but_a_server_that_it_left_behind_is(bench):
