@@ -11,7 +11,6 @@ import pytest
 
 import wakeful
 from wakeful import launch
-from wakeful.engine.arming import HOOK_PATH
 from wakeful.home import Home
 from wakeful.hosts import hook
 from wakeful.hosts.common.program import storable
@@ -21,11 +20,10 @@ CALL = {"hook_event_name": "PreToolUse", "tool_name": "mcp__wakeful__watch", "se
 
 
 def test_no_host_is_named_in_the_core_the_engine_or_the_store():
-    """But for the path of hook URLs, which senders have stored."""
     root, name = Path(wakeful.__file__).parent, re.compile(rf"(?i)(?<![a-z])({'|'.join(HOSTS)}|mcp)")
     files = [file for part in ("core", "engine", "store") for file in (root / part).rglob("*.py")]
     lines = [(file.name, line) for file in files for line in file.read_text("utf-8").splitlines()]
-    assert [each for each in lines if name.search(each[1])] == [("arming.py", f'HOOK_PATH = "{HOOK_PATH}"')]
+    assert [each for each in lines if name.search(each[1])] == []
 
 
 def test_variables_that_may_be_secrets_are_not_stored():

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from wakeful.engine.engine import Engine
 
 FIRST_LOOK_SECONDS = 2
-HOOK_PATH = "/plugins/dsh-sentinel/hook"
 
 
 class Armed(Struct):
@@ -84,8 +83,11 @@ class Arming:
         if not isinstance(watch, HookWatch):
             return None
         query = {"id": watch.id, "s": watch.session_id, "k": watch.make_key()}
-        origin = (watch.settings.hooks.public_url or self._engine.url).rstrip("/")
-        return f"{origin}{HOOK_PATH}?{urlencode({name: text for name, text in query.items() if text})}"
+        return self.hook_url_at(watch.settings.hooks.public_url or self._engine.url, query)
+
+    def hook_url_at(self, origin: str, query: Mapping[str, str | None]) -> str:
+        given = {name: text for name, text in query.items() if text}
+        return f"{origin.rstrip('/')}{self._engine.hook_path}?{urlencode(given)}"
 
     def _check(
         self, session: Session | None, specs: Sequence[Spec], wanted: Counter[tuple[str | None, bool]]

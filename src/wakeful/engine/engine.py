@@ -52,10 +52,12 @@ class Engine:
         sensors: Sensors,
         *,
         url: str = "",
+        hook_path: str = "",
         clock: Clock | None = None,
     ) -> None:
         self.home = home
         self.url = url  # the origin of the daemon's own port
+        self.hook_path = hook_path  # where its server takes posts
         self.store = store
         self.config = config
         self.sensors = sensors

@@ -5,7 +5,6 @@ import contextlib
 import secrets
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlencode
 
 import msgspec
 
@@ -13,7 +12,7 @@ from wakeful.core import limits
 from wakeful.core.errors import BadInput
 from wakeful.core.quoting import iso
 from wakeful.core.settings import Nats
-from wakeful.engine.arming import HOOK_PATH, Refusal
+from wakeful.engine.arming import Refusal
 from wakeful.engine.engine import Engine
 from wakeful.engine.hook_watch import new_key
 from wakeful.engine.remote_watch import RemoteWatch
@@ -135,8 +134,7 @@ class Fleet:
         if (key := self._keys.pop(watch, None)) is None:
             key, watch.secret = new_key()
             member.rewrite(watch.token)
-        query = urlencode({"id": watch.token, "k": key})
-        return f"{(member.record.hook_origin or '').rstrip('/')}{HOOK_PATH}?{query}"
+        return self._engine.arming.hook_url_at(member.record.hook_origin or "", {"id": watch.token, "k": key})
 
     def await_expiry(self, watch: RemoteWatch) -> None:
         self._overdue[watch] = asyncio.get_running_loop().time()

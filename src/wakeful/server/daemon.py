@@ -24,6 +24,7 @@ from wakeful.home import Home
 from wakeful.json_http import read, reply
 from wakeful.sensors.registry import LocalSensors
 from wakeful.server import access, application
+from wakeful.server.hooks import HOOK_PATH
 from wakeful.server.listening import BACKLOG, Listening
 from wakeful.store.database import Store
 from wakeful.store.opening import damaged_copies
@@ -76,7 +77,8 @@ class Daemon:
             store = stack.enter_context(contextlib.closing(Store(home.database)))
             sensors = LocalSensors(home.path)
             stack.push_async_callback(sensors.context.close)
-            engine = Engine(home.path, store, Config(store, home.config), sensors, url=self._listening.url)
+            config = Config(store, home.config)
+            engine = Engine(home.path, store, config, sensors, url=self._listening.url, hook_path=HOOK_PATH)
             engine.problems += [self._problems, self._listening.problems, sensors.context.warnings.values]
             app = application.build(home, engine, self._listening.port, self._routes)
             stack.callback(ConfigWatch(engine, home.config, engine.config.refresh).probe.close)

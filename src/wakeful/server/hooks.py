@@ -7,12 +7,12 @@ from aiohttp import web
 
 from wakeful.core import limits, targets
 from wakeful.core.errors import BadInput, OverLimit, StoreFailed
-from wakeful.engine.arming import HOOK_PATH
 from wakeful.engine.engine import Engine
 from wakeful.engine.hook_watch import HookWatch, was_posted
 from wakeful.json_http import reply
 from wakeful.server import access
 
+HOOK_PATH = "/plugins/dsh-sentinel/hook"
 RETRY_SECONDS = 5
 
 
