@@ -101,8 +101,10 @@ async def test_a_background_child_neither_hangs_the_probe_nor_outlives_it(bench,
     assert not runs(tmp_path / "pid")
 
 
-async def test_a_child_in_a_group_of_its_own_does_not_outlive_the_probe(bench, tmp_path):
-    command = "timeout 300 sh -c 'echo $$ > pid; exec sleep 300' & until [ -s pid ]; do sleep 0.01; done"
+@pytest.mark.parametrize("output", ["", ">/dev/null 2>&1"])
+async def test_a_child_in_a_group_of_its_own_does_not_outlive_the_probe(bench, tmp_path, output):
+    child = f"timeout 30 sh -c 'echo $$ > pid; exec sleep 30' {output}"
+    command = f"{child} & until [ -s pid ]; do sleep 0.01; done"
     assert (await bench.first("command", command, cwd=str(tmp_path))).up
     assert not runs(tmp_path / "pid")
 

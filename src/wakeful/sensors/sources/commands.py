@@ -11,6 +11,7 @@ from wakeful.core.limits import SNAPSHOT_CHARS
 from wakeful.core.spec import COMMAND_VARIABLE, Shell
 from wakeful.sensors.context import Context
 from wakeful.sensors.sources.process_group import end_groups
+from wakeful.sensors.sources.processes import processes
 
 PROBE_VARIABLE = "WAKEFUL_PROBE"  # holds the pid of the prober, so that no process watch sees a probe
 TAIL_BYTES = 8 * SNAPSHOT_CHARS  # room for wide characters and colour codes
@@ -47,6 +48,7 @@ class Commands:
         self.sessions: set[int] = set()  # of the commands now running
         self._runs: dict[asyncio.Task[None], Run] = {}
         self._listing = asyncio.Lock()
+        self._processes = context.shared(processes)
 
     def start(self, command: str, shell: Shell, cwd: str, timeout: float) -> tuple[Run, asyncio.Task[None]]:
         """The task ends when all of the command is gone. To hurry it, cancel `abandoned`, never the task."""
@@ -98,7 +100,7 @@ class Commands:
             if run.code is not None:
                 await asyncio.wait([run.drained], timeout=LINGER_SECONDS)
         finally:
-            await end_groups(pid, drained=run.drained.done())
+            await end_groups(pid, newest_pid=self._processes.newest())
             await asyncio.wait([run.exited], timeout=timeout)
             self.sessions.discard(pid)
             transport.close()

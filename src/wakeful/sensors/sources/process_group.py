@@ -8,6 +8,7 @@ import sys
 from typing import NamedTuple
 
 GRACE_SECONDS = 2.0
+FEW_PIDS = 500
 
 
 class Member(NamedTuple):
@@ -15,16 +16,17 @@ class Member(NamedTuple):
     started_at: float
 
 
-async def end_groups(leader: int, *, drained: bool = False) -> None:
+async def end_groups(leader: int, *, newest_pid: int = 0) -> None:
     """Send TERM, then KILL after the grace time, and return when the leader's session is gone.
 
     `timeout` and job control make groups of their own in it. Finding those takes a list of all processes,
-    which is spared if the command's group is gone and its output is `drained`, so that nobody holds it.
+    which is spared if few pids lie between the leader's and `newest_pid`, and none of them is a member.
     """
     if sys.platform == "win32":
         await asyncio.to_thread(_kill_tree, leader)
         return
-    if drained and not _send(leader, 0):
+    since = range(leader, newest_pid + 1)
+    if 0 < len(since) <= FEW_PIDS and not any(_is_member(pid, leader) for pid in since):
         return
     loop = asyncio.get_running_loop()
     deadline, pause = loop.time() + GRACE_SECONDS, 0.002
@@ -48,13 +50,16 @@ async def end_groups(leader: int, *, drained: bool = False) -> None:
             _send(group, signal.SIGKILL)
 
 
-def _send(pgid: int, number: int) -> bool:
-    """False if the group has no member that we may signal."""
-    try:
+def _send(pgid: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(pgid, number)
-    except (ProcessLookupError, PermissionError):
+
+
+def _is_member(pid: int, leader: int) -> bool:
+    try:
+        return os.getsid(pid) == leader
+    except OSError:
         return False
-    return True
 
 
 def living_members(leader: int) -> list[Member]:
@@ -64,7 +69,7 @@ def living_members(leader: int) -> list[Member]:
     members = []
     for pid in psutil.pids():
         with contextlib.suppress(OSError, psutil.Error):
-            if os.getsid(pid) == leader and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
+            if _is_member(pid, leader) and (process := psutil.Process(pid)).status() != psutil.STATUS_ZOMBIE:
                 os.kill(pid, 0)  # one that is not ours to end is not ours to wait for
                 members.append(Member(os.getpgid(pid), process.create_time()))
     return members
