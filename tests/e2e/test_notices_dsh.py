@@ -64,6 +64,23 @@ def test_an_approval_and_a_question_are_told_while_they_wait_and_stay_the_person
     assert (approving.cwd / "made").exists()
 
 
+def test_an_approval_or_question_whose_turn_is_stopped_before_its_notice_goes_sends_nothing(
+    inbox, shared_rig
+):
+    session = shared_rig.session(permission="read-only")
+    question = {"id": "colour", "question": "Which colour?", "options": [{"label": "teal"}]}
+    inbox.stop()
+    try:
+        for call in ESCALATE, Call("ask_user_question", questions=[question]):
+            session.prompt(call)
+            session.wait_ask()
+            session.stop()
+            session.call("sentinel_list")  # by now the daemon has heard of the stop
+    finally:
+        inbox.start()
+    assert all_kinds(inbox, session) == ["aborted", "completed"] * 2
+
+
 def test_an_approval_that_is_answered_before_its_notice_goes_sends_nothing(inbox, shared_rig):
     session = shared_rig.session(permission="read-only")
     inbox.stop()  # so that a slow machine, which misses the grace, gives the same result

@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from tests.support.engines import Bench
+from tests.support.notifying import Notifying
 from tests.support.waiting import eventually
 from wakeful.core.hosting import Wake
 from wakeful.core.notice_making import turn_id
@@ -133,6 +134,122 @@ async def test_a_subagents_request_after_the_turn_does_not_keep_codex_busy(engin
     await hear(codex, child, "PermissionRequest", agent_id="helper")
     await eventually(lambda: heard == ["Asked", "AskSettled"])
     assert codex.presence(session) == "idle"
+
+
+class Asking:
+    """An agent in mid-turn in one of the three hosts, and the dialogs on its screen."""
+
+    def __init__(self, world, name, child, hear, folder):
+        self.world, self.child, self._hear, self.folder, self.dialogs = world, child, hear, folder, set()
+        self.host = {"claude": Claude, "codex": Codex, "opencode": OpenCode}[name](world.engine)
+        self.host.is_running, self.host.is_waiting = lambda *_: True, self._is_waiting
+        if name == "opencode":
+            link = Link(Hello("relay", "it", child.pid, {}, {}))
+            self._instance = self.host.meet(link, {"directory": "/a", "worktree": "/a"})
+
+    async def _is_waiting(self, session, life, asker):
+        return bool(self.dialogs) if self.host.name == "claude" else asker in self.dialogs
+
+    def tell(self, kind, session="s", last=None, **facts):
+        root = {"id": "s", "directory": "/a"}
+        self._instance.hear(
+            {"type": kind, "properties": {"sessionID": session, **facts}, "root": root, "last": last}
+        )
+
+    def prompt(self):
+        message = {"info": {"id": "1", "role": "user"}, "parts": [{"type": "text", "text": "Go"}]}
+        self.tell("chat.message", message=message)
+
+    def work(self, session="s", **info):
+        self.tell("session.status", session, status={"type": "busy"})
+        last = {"info": {"id": "2", "role": "assistant", **info}, "parts": []}
+        self.tell("session.status", session, last, status={"type": "idle"})
+
+    async def hook(self, name, **facts):
+        await self._hear(self.host, self.child, name, turn_id="t", **facts)
+
+    async def begin(self):
+        if self.host.name == "opencode":
+            self.prompt()
+            self.tell("session.status", status={"type": "busy"})
+        else:
+            await self.hook("UserPromptSubmit")
+
+    async def ask(self, asker):
+        self.dialogs.add(asker)
+        if self.host.name == "opencode":
+            self.tell("permission.asked", asker, id=asker, permission=f"tool of {asker}")
+        else:
+            await self.hook(
+                "PermissionRequest", agent_id=asker if asker != "s" else None, tool_name=f"tool of {asker}"
+            )
+
+    async def end(self):
+        if self.host.name == "opencode":
+            self.work(finish="stop")
+            return
+        row = {"type": "event_msg", "payload": {"type": "task_complete", "turn_id": "t"}}
+        (self.folder / "transcript").write_text(json.dumps(row) + "\n")
+        await self.hook("Stop", background_tasks=[{"id": "helper"}])
+
+    def answer(self, asker):
+        self.dialogs.remove(asker)
+        if self.host.name == "opencode":
+            self.tell("permission.replied", asker, requestID=asker)
+
+
+@pytest.fixture(params=["claude", "codex", "opencode"])
+async def asking(request, start, hear, tmp_path, monkeypatch):
+    monkeypatch.setattr("wakeful.engine.notices.listener.GRACE_SECONDS", 60)
+    async with Notifying(tmp_path) as world:
+        asking = Asking(world, request.param, start(), hear, tmp_path)
+        asking.heard = []
+        world.engine.signals.heard.connect(lambda _, activity: asking.heard.append(type(activity).__name__))
+        yield asking
+
+
+@pytest.mark.parametrize("is_seen_first", [False, True])
+async def test_a_subagents_approval_is_told_though_its_parents_turn_ends(asking, is_seen_first):
+    world = asking.world
+    await asking.begin()
+    await asking.ask("helper")
+    await eventually(lambda: "Asked" in asking.heard or not is_seen_first)
+    await asking.end()
+    await eventually(lambda: {"Asked", "TurnEnded"} <= set(asking.heard))
+    world.skip(60)
+    assert (await world.drained()).count("approval") == 1
+    assert "AskSettled" not in asking.heard
+    asking.answer("helper")
+    await eventually(lambda: asking.host.presence(world.engine.sessions.get("s")) != "busy")
+
+
+async def test_a_turns_end_takes_back_its_own_approval_and_not_a_subagents(asking):
+    await asking.begin()
+    for number, asker in enumerate(("helper", "s"), 1):
+        await asking.ask(asker)
+        await eventually(lambda number=number: asking.heard.count("Asked") == number)
+    await asking.end()
+    asking.world.skip(60)
+    await asking.world.drained()
+    (told,) = [text for text in asking.world.inbox.texts if "tool of" in text]
+    assert "tool of helper" in told
+
+
+@pytest.mark.parametrize("asking", ["opencode"], indirect=True)
+async def test_an_approval_is_over_when_opencode_stops_its_subagent(asking):
+    await asking.ask("helper")
+    asking.work("helper")
+    assert asking.heard == ["Asked", "AskSettled"]
+
+
+@pytest.mark.parametrize("asking", ["opencode"], indirect=True)
+@pytest.mark.parametrize("chore", [{"agent": "compaction", "finish": "stop"}, {"agent": "build"}])
+async def test_a_compaction_or_the_persons_command_in_opencode_is_no_finished_task(asking, chore):
+    asking.prompt()
+    asking.work(**chore)  # it was queued behind a task
+    asking.work(**chore)
+    assert await asking.world.drained() == ["completed"]
+    assert asking.host.presence(asking.world.engine.sessions.get("s")) != "busy"
 
 
 async def test_codex_asks_about_a_command_if_it_asks_about_its_own(engine, start, hear, tmp_path):

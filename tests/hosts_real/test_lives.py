@@ -10,6 +10,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from tests.hosts_real.terminal import KEY_SECONDS
 from tests.support.live_page import LivePage
 from tests.support.model import Hold
 from tests.support.waiting import until
@@ -84,6 +85,25 @@ def test_a_subagent_cannot_arm_and_is_silent_unless_it_asks(agent):
     told = [request.json for request in agent.inbox.received if request.at > started]
     assert {notice["sessionId"] for notice in told} == {agent.id}
     assert not any("is through" in notice["text"] for notice in told)
+
+
+@pytest.mark.parametrize("unstarted", ["claude", "codex"], indirect=True)
+def test_a_subagents_approval_is_told_though_its_parent_finishes_first(unstarted):
+    agent = unstarted.start()
+    agent.inbox.stop()  # so that the notice is still queued, however slow the machine
+    agent.model.script("Look into it", agent.approval)
+    agent.prompt(*agent.delegate("Look into it"), hold := Hold("The parent is through."))
+    hold.wait()
+    until(agent.pending, "the approval's notice to be queued")
+    hold.release()
+    until(lambda: agent.pending() == 2, "the parent's notice to be queued behind it")
+    agent.inbox.start()
+    agent.notice("approval")
+    agent.answer()
+    until((agent.cwd / "made").exists, "the approved command")
+    flag = agent.arm()
+    agent.fired(flag)
+    assert agent.wakes(flag) == len(agent.notices("approval")) == 1
 
 
 def test_a_wake_that_a_killed_host_had_taken_comes_once(agent):
@@ -168,6 +188,31 @@ def test_a_session_that_was_also_run_elsewhere_is_still_woken_in_its_terminal(un
     subprocess.run(elsewhere, env=agent.env, cwd=agent.cwd, input=b"", capture_output=True, check=True)
     agent.fired(flag)
     assert agent.wakes(flag) == 1
+
+
+def test_a_compaction_is_no_finished_task(agent):
+    agent.run()
+    started = time.time()
+    agent.say("/compact")
+    agent.console.wait_for(
+        {"opencode": "Compaction · model · ", "codex": "compacted"}.get(agent.name, "Compacted")
+    )
+    agent.run()
+    assert [notice["kind"] for notice in agent.notices(after=started)] == ["completed"]
+
+
+def test_the_persons_own_command_is_no_finished_task(agent):
+    agent.run()
+    started = time.time()
+    agent.console.press("!")
+    time.sleep(KEY_SECONDS)
+    agent.console.press("-l", "touch by-hand")
+    time.sleep(KEY_SECONDS)
+    agent.console.press("Enter")
+    until((agent.cwd / "by-hand").exists, "the command")
+    agent.run()
+    answered = agent.model.requests(agent.id, after=started)  # Claude Code has its agent answer the output
+    assert len(agent.notices(after=started)) <= len(answered)
 
 
 def test_a_wake_comes_once_after_a_compaction(agent):

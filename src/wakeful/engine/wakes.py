@@ -5,7 +5,8 @@ the agent is idle, so that all that happened meanwhile makes one message.
 """
 
 import heapq
-from collections.abc import Iterable, Sequence
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -79,6 +80,12 @@ class Wakes:
 
     def pending(self, session: Session) -> int:
         return self._engine.outbox.count(lane_name(session.id))
+
+    def owed(self, session: Session) -> Iterator[Fire]:
+        """The fires that have not reached it, each read when it is asked for."""
+        if (lane := self._engine.outbox.lanes.get(lane_name(session.id))) is not None:
+            items = itertools.chain(*(message.items for message in lane.messages), lane.waiting())
+            yield from (_decode_fire(item.body) for item in items if item.tag != NUDGE)
 
     def is_full(self, session: Session | None) -> bool:
         """The person's fires may go to any channel."""

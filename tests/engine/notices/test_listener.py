@@ -147,7 +147,7 @@ async def test_an_ask_that_is_settled_within_the_grace_sends_nothing(world, rule
     assert "which one?" in world.inbox.texts[0]
 
 
-@pytest.mark.parametrize("ending", [AskSettled("a"), HostLost(), TurnEnded(0, "aborted")])
+@pytest.mark.parametrize("ending", [AskSettled("a"), HostLost()])
 async def test_an_ask_that_is_still_queued_is_withdrawn_when_it_is_over(world, ending):
     world.inbox.stop()
     world.hear(Asked("a", "approval", "why", "bash"))

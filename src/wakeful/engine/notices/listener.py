@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from wakeful.core import notice_making
-from wakeful.core.fire import Fire
 from wakeful.core.limits import NOTE_CHARS
 from wakeful.core.notice import Notice
 from wakeful.core.notice_text import shorten, words
@@ -27,7 +26,6 @@ from wakeful.core.session import (
 from wakeful.core.turns import Turns
 from wakeful.engine.clock import Alarm
 from wakeful.engine.notices.routing import Router
-from wakeful.engine.nudges import NUDGE
 from wakeful.engine.wakes import lane_name
 
 if TYPE_CHECKING:
@@ -102,7 +100,6 @@ class Listener:
             if settings.notify_subagents and self._is_new(notice):
                 self._router.send(session, notice)
         elif self._is_new(notice):
-            self._settle(session, turns, turns.asks)
             waiting = bool(self._watched(session)) or self._is_waking(session)
             self._send(session, turns.end(notice, waiting))
 
@@ -158,11 +155,7 @@ class Listener:
 
     def _is_waking(self, session: Session) -> bool:
         """Whether the last fire of some watch is on its way to the agent."""
-        if (lane := self._engine.outbox.lanes.get(lane_name(session.id))) is None:
-            return False
-        items = itertools.chain(*(message.items for message in lane.messages), lane.waiting())
-        bodies = (item.body for item in itertools.islice(items, WAKES_READ) if item.tag != NUDGE)
-        fires = (msgspec.json.decode(body, type=Fire) for body in bodies)
+        fires = itertools.islice(self._engine.wakes.owed(session), WAKES_READ)
         return any(fire.ended and not fire.standing and fire.cause != "lines" for fire in fires)
 
     def _wait_changed(self, lane: str) -> None:

@@ -59,7 +59,7 @@ class Claude(HookedHost):
             case "PreToolUse":
                 return await self._screen(session, event, program, allowed)
             case "PermissionRequest":
-                self.request(session, ask_of(event))
+                self.request(session, ask_of(event), event.agent_id)
             case "UserPromptSubmit" if not event.agent_id:
                 self._prompted(session, event.prompt)
             case "Stop" | "StopFailure" if not event.agent_id:
@@ -189,8 +189,7 @@ class Claude(HookedHost):
         tasks = {name: known.get(name, True) for name in (str(t.get("id")) for t in event.background_tasks)}
         if tasks:
             self._tasks[session.id] = tasks
-        else:
-            self.forget_request(session)
+        self.forget_request(session)
         self.lives.begin(session)  # another Stop hook may have made the agent go on
         if event.hook_event_name == "Stop":
             self.lives.end(session, "completed", summary=said, subagents=sum(tasks.values()))

@@ -80,7 +80,7 @@ class Adapter(ABC):
 
     def presence(self, session: Session) -> Presence:
         life = self.lives.get(session)
-        if life and (life.turn or life.asks or life.headless):
+        if life and (life.turn or life.askers or life.headless):
             return "busy"
         if self.taker(session):
             return "idle"

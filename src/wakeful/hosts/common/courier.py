@@ -100,7 +100,7 @@ class Courier:
     def _may_join(self) -> bool:
         life = self._host.lives.get(self._session)
         joins = self._wake.joins and self._host.takes_wakes_in_mid_turn
-        return bool(joins and life and not life.asks and not life.headless)
+        return bool(joins and life and not life.askers and not life.headless)
 
     def _is_due(self, holder: str, seen: Seen) -> bool:
         idle = self._host.presence(self._session) == "idle"

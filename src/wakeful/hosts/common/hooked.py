@@ -50,14 +50,13 @@ class Request(Struct):
     """It is not yet known whether the person, or some automatic reviewer, will be asked."""
 
     ask: Asked
-    asker: str  # the session, or its subagent
     at: float
 
 
 class HookedHost(Adapter):
     def __init__(self, engine: Engine) -> None:
         self.methods: dict[Link, list[str]] = {}  # what each MCP server can do for us
-        self._requests: dict[str, Request] = {}
+        self._requests: dict[str, dict[str, Request]] = {}  # by session, then by who asks
         super().__init__(engine)
 
     @abstractmethod
@@ -79,37 +78,39 @@ class HookedHost(Adapter):
             json_route(f"/hosts/{self.name}/tool", ToolCall, self.call, self.engine),
         ]
 
-    def request(self, session: Session, ask: Asked, asker: str | None = None) -> None:
+    def request(self, session: Session, ask: Asked, subagent: str | None = None) -> None:
+        asker = subagent or session.id
         if (life := self.lives.get(session)) and life.headless:
-            self.lives.ask(session, ask)
+            self.lives.ask(session, ask, asker)
             return
-        self.lives.settle(session)
-        self._requests[session.id] = Request(ask, asker or session.id, time.monotonic())
+        self.lives.settle_for(session, asker)
+        self._requests.setdefault(session.id, {})[asker] = Request(ask, time.monotonic())
         self.lives.attend(session.id, DIALOG_SECONDS)
 
     def forget_request(self, session: Session) -> None:
-        self._requests.pop(session.id, None)
+        """The session's own. Those of its subagents outlast its turn."""
+        self._requests.get(session.id, {}).pop(session.id, None)
 
     def release(self, session_id: str) -> None:
         self._requests.pop(session_id, None)
 
     async def follow(self, session: Session, life: Life) -> None:
-        request = self._requests.get(session.id)
-        if not request and not life.asks:
-            return
-        waiting = await self.is_waiting(session, life, request.asker if request else session.id)
-        if self._requests.get(session.id) is not request:
-            return
-        is_old = not request or time.monotonic() - request.at > DIALOG_SECONDS
-        if life.asks:
-            # A subagent may ask after the turn's end. If the host tells nothing, no later end settles that.
-            if waiting is False or (waiting is None and is_old and not life.turn):
-                self.lives.settle(session)
-                self.forget_request(session)
-        elif request and waiting is not False:
-            self.lives.ask(session, request.ask)
-        elif is_old:
-            self.forget_request(session)
+        requests = self._requests.setdefault(session.id, {})
+        for asker in {*requests, *life.askers.values()}:
+            request = requests.get(asker)
+            waiting = await self.is_waiting(session, life, asker)
+            if requests.get(asker) is not request:
+                continue
+            is_old = not request or time.monotonic() - request.at > DIALOG_SECONDS
+            if asker in life.askers.values():
+                # No turn's end settles what a subagent asks. If the host tells nothing, time must.
+                if waiting is False or (waiting is None and is_old and not life.turn):
+                    self.lives.settle_for(session, asker)
+                    requests.pop(asker, None)
+            elif request and waiting is not False:
+                self.lives.ask(session, request.ask, asker)
+            elif is_old:
+                requests.pop(asker, None)
 
     async def _hook(self, hook: Hook) -> object:
         program = await asyncio.to_thread(examine, hook.pid)

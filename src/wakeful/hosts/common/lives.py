@@ -47,7 +47,7 @@ class Life(Struct, omit_defaults=True):
     headless: bool = False  # we started the process, for one wake
     left: bool = False  # the process has gone on to another session
     turn: Turn | None = None
-    asks: list[str] = []
+    askers: dict[str, str] = {}  # by open approval or question: the session, or its subagent
 
 
 class Attention(Struct):
@@ -82,6 +82,7 @@ class Lives:
     def leave(self, session: Session) -> None:
         if (life := self.get(session)) and not life.left:
             self.end(session, "aborted")
+            self.settle(session, *life.askers)
             life.left = True
             self._save(session)
             self.attend(session.id, LEAVING_SECONDS)
@@ -102,31 +103,44 @@ class Lives:
         self._save(session)
 
     def end(
-        self, session: Session, kind: TurnKind, *, summary: str = "", reason: str = "", subagents: int = 0
+        self,
+        session: Session,
+        kind: TurnKind | None,
+        *,
+        summary: str = "",
+        reason: str = "",
+        subagents: int = 0,
     ) -> None:
+        """Without a kind, it was no task, and nothing is told. What a subagent has asked stays open."""
         if (life := self.get(session)) is None or (turn := life.turn) is None:
             return
-        life.turn, life.asks = None, []
+        life.turn = None
+        self.settle_for(session, session.id)
         duration = max(self._engine.clock.now() - turn.since, 0)
-        self._engine.hear(session.id, TurnEnded(turn.number, kind, duration, summary, reason))
+        if kind:
+            self._engine.hear(session.id, TurnEnded(turn.number, kind, duration, summary, reason))
         self._engine.hear(session.id, WentIdle(subagents))
         self._save(session)
 
-    def ask(self, session: Session, ask: Asked) -> None:
+    def ask(self, session: Session, ask: Asked, asker: str) -> None:
         if (life := self.get(session)) and life.headless:
             self._engine.hear(session.id, msgspec.structs.replace(ask, unattended=True))
         elif life:
-            life.asks.append(ask.id)
+            life.askers[ask.id] = asker
             self._engine.hear(session.id, ask)
             self._save(session)
 
-    def settle(self, session: Session, ask_id: str | None = None) -> None:
-        """This approval or question was answered, or all were."""
+    def settle(self, session: Session, *ask_ids: str) -> None:
+        """These approvals or questions are over."""
         if life := self.get(session):
-            for settled in [each for each in life.asks if ask_id in (None, each)]:
-                life.asks.remove(settled)
+            for settled in life.askers.keys() & ask_ids:
+                del life.askers[settled]
                 self._engine.hear(session.id, AskSettled(settled))
                 self._save(session)
+
+    def settle_for(self, session: Session, asker: str) -> None:
+        if life := self.get(session):
+            self.settle(session, *(ask_id for ask_id, each in life.askers.items() if each == asker))
 
     def attend(self, session_id: str, seconds: float = 0) -> None:
         if session_id not in self._attended:
@@ -209,4 +223,4 @@ class Lives:
 
 
 def _is_working(life: Life) -> bool:
-    return bool(life.turn or life.asks or life.headless)
+    return bool(life.turn or life.askers or life.headless)

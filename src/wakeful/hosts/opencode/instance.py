@@ -73,14 +73,16 @@ class Instance:
         session = self._claim(news.root)
         if news.type == "permission.asked":
             about = facts.metadata.get("command") or ", ".join(facts.patterns)
-            lives.ask(session, Asked(facts.id, "approval", one_line(about, ASK_CHARS), facts.permission))
+            ask = Asked(facts.id, "approval", one_line(about, ASK_CHARS), facts.permission)
+            lives.ask(session, ask, facts.session_id)
         elif news.type == "question.asked":
             text = "\n".join(str(question.get("question", "")) for question in facts.questions)
-            lives.ask(session, Asked(facts.id, "question", text[:ASK_CHARS], "question"))
+            lives.ask(session, Asked(facts.id, "question", text[:ASK_CHARS], "question"), facts.session_id)
         elif facts.request_id:
             lives.settle(session, facts.request_id)
         elif facts.session_id != session.id:
-            return
+            if facts.status.get("type") == "idle":
+                lives.settle_for(session, facts.session_id)
         elif facts.message:
             self._prompted(session, facts.message)
         elif news.type == "session.error":
@@ -108,16 +110,21 @@ class Instance:
         )
 
     def _prompted(self, session: Session, message: wire.Message) -> None:
-        self._remember(session, agent=message.info.agent, model=message.info.model)
+        self._remember(session, agent=message.info.agent, model=message.info.model, prompted=True)
         if any(not part.synthetic and not is_wake(part.text) for part in message.parts):
             self._engine.hear(session.id, UserSpoke())
 
     def _rested(self, session: Session, last: wire.Message) -> None:
+        # `/compact`, and a command that the person runs with `!`, make it busy too.
+        is_task = session.extra.get("prompted") or (last.info.finish and last.info.agent != wire.COMPACTION)
+        self._engine.sessions.meet(session.id, extra=session.extra | {"prompted": False})
         if not self._lives.turn(session):
             return
         self._remember(session, agent=last.info.agent)  # the end of a plan changes it
         if last.info.error:
             self._failed(session, last.info.error)
+        elif not is_task:
+            self._lives.end(session, None)
         elif last.info.role == "assistant":
             said = "\n".join(part.text for part in last.parts)
             self._lives.end(session, _ENDS.get(last.info.finish, "completed"), summary=said)
