@@ -2,6 +2,7 @@
 
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.e2e.dsh.steps import events, settle, wait_queued, wakes, watches, working_in
 from tests.support.model import Call, Hold
@@ -194,3 +195,20 @@ def test_standing_watches_are_armed_once_and_revive_no_session(shared_rig):
     session.wait_for("ERROR two")
     until(lambda: len(watches(rig, session)) == 2, "the command to be armed again")
     assert [watch["kind"] for watch in watches(rig, session)] == ["log", "output"]
+
+
+def test_a_headless_run_has_standing_watches_and_leaves_none(shared_rig):
+    rig, cwd = shared_rig, shared_rig.dsh.new_workspace()
+    rig.daemon.configure(autoArm=[{"source": "file", "path": "run.log"}])
+
+    def standing():
+        return [watch for watch in rig.daemon.client().list() if watch["target"] == str(cwd / "run.log")]
+
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(rig.dsh.headless, hold := Hold(), cwd=cwd)
+        try:
+            until(standing, "the standing watch", timeout=90)
+        finally:
+            hold.release()
+        run.result()
+    until(lambda: not standing(), "the standing watch to end")

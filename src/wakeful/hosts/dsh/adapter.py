@@ -78,7 +78,7 @@ class Dsh:
                 self.engine.poke()
 
     def note_loaded(self, process: Process, session_id: str) -> None:
-        self._lifetimes.loaded(process.link, session_id)
+        self._lifetimes.loaded(process.link, session_id, one_shot=process.one_shot)
         self.jobs.loaded(session_id)
         if not process.is_private and session_id not in process.arming:
             task = process.arming[session_id] = self.engine.spawn(

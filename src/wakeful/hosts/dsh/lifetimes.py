@@ -10,8 +10,9 @@ from collections.abc import Callable
 import msgspec
 from msgspec import Struct
 
-from wakeful.core.session import HostLost
+from wakeful.core.session import HostLost, Session
 from wakeful.engine.engine import Engine
+from wakeful.engine.wakes import lane_name
 from wakeful.hosts.common import commands
 from wakeful.hosts.common.program import is_alive, started_at
 from wakeful.hosts.link import Link
@@ -25,6 +26,7 @@ class Life(Struct):
     pid: int
     started: float | None
     sessions: set[str] = set()
+    one_shot: bool = False
 
 
 class Lifetimes:
@@ -39,15 +41,15 @@ class Lifetimes:
         for token in self._lives:
             engine.spawn(self._await_end(token, RECONNECT_SECONDS))
 
-    def loaded(self, link: Link, session_id: str) -> None:
+    def loaded(self, link: Link, session_id: str, *, one_shot: bool = False) -> None:
         """Only one process can have a session open, so any other has lost it."""
         for token, life in list(self._lives.items()):
             if token != link.process and session_id in life.sessions:
                 life.sessions.remove(session_id)
                 self._engine.store.put(FACT + token, life)
-                self._lose(session_id)
+                self._lose(session_id, life)
         if link.process not in self._lives:
-            self._lives[link.process] = Life(link.pid, started_at(link.pid))
+            self._lives[link.process] = Life(link.pid, started_at(link.pid), one_shot=one_shot)
         life = self._lives[link.process]
         if session_id not in life.sessions:
             life.sessions.add(session_id)
@@ -70,17 +72,30 @@ class Lifetimes:
         del self._lives[token]
         self._engine.store.put(FACT + token, None)
         for session_id in life.sessions:
-            self._lose(session_id)
+            self._lose(session_id, life)
 
-    def _lose(self, session_id: str) -> None:
+    def _lose(self, session_id: str, life: Life) -> None:
         engine = self._engine
-        if engine.sessions.get(session_id) is None:
+        if (session := engine.sessions.get(session_id)) is None:
             return
+        if life.one_shot and not session.resident:
+            self._end_standing(session)
         engine.hear(session_id, HostLost())
         for watch in engine.watches.of(session_id):
             watch.alias = ""
         for watch in commands.attached(engine, session_id):
-            if watch.spec.standing and not (watch.session and engine.wakes.pending(watch.session)):
+            if watch.spec.standing and not engine.wakes.pending(session):
                 engine.watches.end(watch)  # the session's next dsh arms it again, so there is nothing to tell
             else:
                 commands.end_with_host(engine, watch, "dsh")
+
+    def _end_standing(self, session: Session) -> None:
+        """They would wait for somebody to use the session again, and each run makes a new one."""
+        engine = self._engine
+        for watch in engine.watches.of(session.id):
+            if watch.spec.standing:
+                engine.watches.end(watch)
+        for watch_id in {fire.id for fire in engine.wakes.owed(session) if fire.standing}:
+            engine.wakes.withdraw(session.id, watch_id)
+        if not engine.wakes.pending(session):
+            engine.outbox.drop(lane_name(session.id))  # to recall a message, dsh would revive the session

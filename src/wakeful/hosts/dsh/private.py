@@ -13,6 +13,8 @@ from wakeful.core.delivery import Retry
 from wakeful.core.hosting import Wake
 from wakeful.core.session import Session
 from wakeful.engine.wakes import lane_name
+from wakeful.engine.watch import Watch
+from wakeful.hosts.common import commands
 from wakeful.hosts.dsh.process import Process
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ AGAIN_SECONDS = 60  # between two starts for the same wake
 AT_ONCE = 2  # each takes half a gigabyte
 POLL_SECONDS = 0.1
 LOG = "dsh-private.log"
+TIED = "privateCommands"  # in a session's facts
 NO_KEY = (
     "dsh is closed, and has no model key in its own store to run the turn with (save one on its Models "
     "page); the wake waits until dsh is opened"
@@ -39,9 +42,11 @@ class PrivateHosts:
         self._children: dict[str, subprocess.Popen[bytes]] = {}
         self._tried: dict[str, tuple[str, float]] = {}  # by session: the last wake started for, and when
         self.keyless: set[str] = set()  # sessions whose wakes wait for the person's own dsh
+        self._engine.signals.armed.connect(self._armed)
 
     def may_start(self, session: Session) -> bool:
-        return self._engine.config.get(session.profile).resume_when_closed and session.home in self._dsh.homes
+        is_on = self._engine.config.get(session.profile).resume_when_closed
+        return is_on and session.home in self._dsh.homes and not self._has_only_leftovers(session)
 
     async def start(self, session: Session, wake: Wake) -> Process | Retry:
         """Gives the process to offer the wake to, which is the person's own if that appears meanwhile."""
@@ -83,6 +88,23 @@ class PrivateHosts:
             rested = 0 if self._is_working(process, session_id) else rested + POLL_SECONDS
         process.link.tell("quit")
         self._dsh.leave(process)
+
+    def _armed(self, watch: Watch) -> None:
+        """Note the commands that will end with a private dsh."""
+        session, engine = watch.session, self._engine
+        if session and (holder := self._dsh.holder(session.id)) and holder.is_private:
+            owed = {fire.id for fire in engine.wakes.owed(session)}
+            tied = [watch_id for watch_id in session.extra.get(TIED, ()) if watch_id in owed]
+            tied += [each.id for each in commands.attached(engine, session.id) if each.id not in tied]
+            engine.sessions.meet(session.id, extra=session.extra | {TIED: tied})
+
+    def _has_only_leftovers(self, session: Session) -> bool:
+        """An agent that is told of its server's end starts it again, so that news must start no dsh."""
+        lane, tied = self._engine.outbox.lanes.get(lane_name(session.id)), session.extra.get(TIED, ())
+        if lane is None or not any(map(lane.holds, tied)):
+            return False
+        fires = self._engine.wakes.owed(session)
+        return all(fire.id in tied or (fire.standing and not session.resident) for fire in fires)
 
     def _is_working(self, process: Process, session_id: str) -> bool:
         lane = self._engine.outbox.lanes.get(lane_name(session_id))
