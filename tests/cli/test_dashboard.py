@@ -1,10 +1,28 @@
+import os
+import subprocess
+import sys
+
+import pytest
 import requests
 
+AS_NOBODY = """
+import encodings.idna, http.client, os, sys, urllib.parse
+link = urllib.parse.urlsplit(sys.argv[1])
+os.setuid(65534)
+connection = http.client.HTTPConnection(link.netloc)
+connection.request("GET", f"{link.path}?{link.query}")
+print(connection.getresponse().status)
+"""
 
-def test_it_starts_the_daemon_and_gives_a_link_that_logs_in_once(unstarted_daemon, tmp_path):
+
+@pytest.fixture
+def with_browser(tmp_path):
     (browser := tmp_path / "browser").write_text(f'#!/bin/sh\necho "$1" > {tmp_path}/opened\n')
     browser.chmod(0o755)
-    with_browser = {"BROWSER": str(browser)}
+    return {"BROWSER": str(browser)}
+
+
+def test_it_starts_the_daemon_and_gives_a_link_that_logs_in_once(unstarted_daemon, tmp_path, with_browser):
     links = [
         unstarted_daemon.cli("dashboard").stdout.strip(),
         unstarted_daemon.cli("dashboard", "--no-browser", env=with_browser).stdout.strip(),
@@ -15,3 +33,16 @@ def test_it_starts_the_daemon_and_gives_a_link_that_logs_in_once(unstarted_daemo
     for link in (*links, (tmp_path / "opened").read_text().strip()):
         assert "<title>Wakeful</title>" in requests.get(link).text
         assert requests.get(link).status_code == 401
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.getuid() != 0, reason="only root can be another user")
+def test_the_link_on_a_browsers_command_line_is_no_use_to_another_user(daemon, tmp_path, with_browser):
+    def status_for_nobody(link):
+        command = [sys.executable, "-c", AS_NOBODY, link]
+        return int(subprocess.run(command, capture_output=True, check=True).stdout)
+
+    daemon.cli("dashboard", env=with_browser)
+    opened = (tmp_path / "opened").read_text().strip()
+    assert status_for_nobody(opened) == 401
+    assert "<title>Wakeful</title>" in requests.get(opened).text
+    assert status_for_nobody(daemon.json("dashboard")["url"]) == 303

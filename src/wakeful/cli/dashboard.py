@@ -24,11 +24,15 @@ def dashboard(home: Home, no_browser: bool, as_json: bool) -> None:
     Example:
       wakeful dashboard
     """
-    login = Client(home.path).request("POST", "/v1/login", {})
+    client = Client(home.path)
+    if not (as_json or no_browser) and _has_screen():
+        path = "/v1/login?exposed" if sys.platform == "linux" else "/v1/login"
+        if webbrowser.open(client.request("POST", path, {})["url"]):
+            click.echo("Opened the dashboard in your browser. If it does not show, use --no-browser.")
+            return
+    login = client.request("POST", "/v1/login", {})
     if as_json:
         print_json(login)
-    elif not no_browser and _has_screen() and webbrowser.open(login["url"]):
-        click.echo("Opened the dashboard in your browser. If it does not show, use --no-browser.")
     else:
         click.echo("Open this link within two minutes. It works once.", err=True)
         click.echo(login["url"])

@@ -45,12 +45,13 @@ def build(home: Home, engine: Engine, port: int, more: Iterable[web.RouteDef]) -
             return reply({"error": f"the request is over {limits.REQUEST_BYTES} bytes"}, 413)
 
     async def new_login(request: web.Request) -> web.Response:
-        return reply({"url": f"{engine.url}{LOGIN_PATH}?code={logins.new_code()}"})
+        code = logins.new_code(exposed="exposed" in request.query)
+        return reply({"url": f"{engine.url}{LOGIN_PATH}?code={code}"})
 
     async def log_in(request: web.Request) -> web.Response:
         response = web.Response(status=303, headers={"Location": "dashboard", "Cache-Control": "no-store"})
-        if not logins.trade(request.query.get("code", ""), response) and not logins.knows(request):
-            return _refuse(401, "this link was used or is too old: run `wakeful dashboard` again")
+        if (refusal := logins.trade(request, response)) and not logins.knows(request):
+            return _refuse(401, refusal)
         await engine.store.stored()
         return response
 
