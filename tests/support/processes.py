@@ -1,5 +1,6 @@
 """What every child process of the tests shares: a bare environment, and a way to end it."""
 
+import random
 import signal
 import socket
 import sys
@@ -11,6 +12,7 @@ import psutil
 from tests.support.waiting import until
 
 BIN = Path(sys.executable).parent
+_ports = random.SystemRandom()  # not the seeded one, which would give each worker the same
 
 
 def bare_environment(home):
@@ -25,8 +27,11 @@ def bare_environment(home):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """From below the range that the kernel gives out, so that no connection takes it while it is unused."""
+    while True:
+        port = _ports.randrange(15_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def has_ended(process):
