@@ -2,61 +2,20 @@
 
 import asyncio
 import os
-import shutil
-import subprocess
-import time
 
 import msgspec
-import psutil
 import pytest
 
-from tests.support import files
+from tests.support import files, logs
 from tests.support.files import append, native_only
+from tests.support.logs import all_lines, errors, text
 from tests.support.waiting import eventually
 from wakeful.core.observation import Batch, Broken, Following, Silence, Snapshot
 from wakeful.core.settings import Settings
 from wakeful.sensors.sources import line_file
-from wakeful.sensors.sources.opening import TICK_NS
 from wakeful.sensors.sources.sieve import Cursor
 
-sensing = files.sensing
-
-
-@pytest.fixture(autouse=True)
-def short_batches(monkeypatch):
-    monkeypatch.setattr("wakeful.sensors.sources.stream.BATCH_SECONDS", 0.01)
-
-
-@pytest.fixture
-def log(tmp_path):
-    (tmp_path / "a.log").write_text("".join(f"ERROR before {n}\n" for n in range(5)))
-    return tmp_path / "a.log"
-
-
-@pytest.fixture(params=["log", "file"])
-async def watch(request, sensing, log):
-    return await sensing.watch(request.param, log, pattern="ERROR")
-
-
-def errors(numbers):
-    return [f"ERROR {n}" for n in numbers]
-
-
-def text(lines):
-    return "".join(line + "\n" for line in lines)
-
-
-async def all_lines(watch, log):
-    append(log, "ERROR last\n")
-    return (await watch.hears("ERROR last"))[:-1]
-
-
-def rotate(log, how):
-    for number in reversed(range(1, 30)):
-        if os.path.exists(f"{log}.{number}"):
-            os.rename(f"{log}.{number}", f"{log}.{number + 1}")
-    (os.rename if how == "rename" else shutil.copy)(log, f"{log}.1")
-    log.write_bytes(b"")
+sensing, log, watch, short_batches = files.sensing, logs.log, logs.watch, logs.short_batches
 
 
 async def test_it_starts_at_the_end_and_sees_a_match_in_a_busy_log(watch, log):
@@ -73,162 +32,6 @@ async def test_a_line_written_in_pieces_comes_whole(watch, log, monkeypatch):
             file.write(piece)
             await asyncio.sleep(0.01)
     assert await all_lines(watch, log) == ["ERROR 错误"]
-
-
-async def test_a_renamed_log_is_heard_until_its_writer_lets_go(watch, log):
-    with open(log, "ab", buffering=0) as old:
-        log.rename(f"{log}.1")
-        old.write(b"ERROR A\n")
-        append(log, "ERROR B\n")
-        await watch.hears("ERROR B")
-        old.write(b"ERROR C\n")
-        await watch.hears("ERROR C")
-    assert await all_lines(watch, log) == errors("ABC")
-    assert not any(batch.missed for batch in watch.batches)
-
-
-async def test_a_renamed_log_is_heard_though_it_was_idle_at_the_time(watch, log):
-    with open(log, "ab", buffering=0) as old:
-        log.rename(f"{log}.1")
-        append(log, "ERROR new file\n")
-        await watch.hears("ERROR new file")
-        old.write(b"ERROR old file\n")
-        await watch.hears("ERROR old file")
-
-
-@native_only
-async def test_a_writer_that_never_reopens_its_log_is_heard_once_after_any_pause(sensing, log, monkeypatch):
-    monkeypatch.setattr("wakeful.sensors.sources.tail.LINGER_SECONDS", -1)
-    watch = await sensing.watch("log", log, interval=0.02)
-    rotate(log, "rename")
-    await eventually(lambda: time.time_ns() > log.stat().st_ctime_ns + 2 * TICK_NS)
-    await watch.looks()
-    append(f"{log}.1", "ERROR 0\n")
-    await watch.hears("ERROR 0")
-    await sensing.stop()
-    append(f"{log}.1", "ERROR 1\n")
-    (log.parent / "other").touch()
-    await sensing.start()
-    assert await all_lines(watch, log) == errors(range(2))
-
-
-@native_only
-async def test_a_log_that_was_moved_away_is_let_go_once_it_is_deleted(sensing, log, monkeypatch):
-    for name in "LINGER_SECONDS", "DELETED_LINGER_SECONDS":
-        monkeypatch.setattr(f"wakeful.sensors.sources.tail.{name}", -1)
-    watch = await sensing.watch("log", log, interval=0.02)
-    moved = log.rename(log.parent / "moved")
-    await watch.sees(lambda seen: seen == Following("waiting for the file"))
-    await watch.looks()
-    descriptors = psutil.Process().num_fds()
-    moved.unlink()
-    await eventually(lambda: psutil.Process().num_fds() < descriptors)
-
-
-async def test_a_copy_may_overwrite_the_last_one(watch, log):
-    for turn in range(3):
-        append(log, f"ERROR {turn}\n")
-        shutil.copy(log, f"{log}.old")
-        log.write_text(f"start {turn}\n")
-        await watch.hears(f"ERROR {turn}")
-        await watch.looks()
-    assert await all_lines(watch, log) == errors(range(3))
-
-
-@pytest.mark.parametrize("how", ["rename", "copy"])
-async def test_no_line_is_lost_or_doubled_over_twenty_rotations(watch, log, how):
-    for turn in range(20):
-        append(log, text(errors(range(turn * 100, turn * 100 + 50))))
-        await asyncio.sleep(0.002 * (turn % 3))
-        append(log, text(errors(range(turn * 100 + 50, turn * 100 + 100))))
-        rotate(log, how)
-    assert await all_lines(watch, log) == errors(range(2000))
-
-
-@pytest.mark.parametrize("down", [False, True])
-@pytest.mark.parametrize("mode", ["create", "copytruncate"])
-async def test_logrotate_costs_no_line(sensing, watch, log, tmp_path, mode, down):
-    config = tmp_path / "rotate.conf"
-    config.write_text(f"{log} {{\n rotate 5\n {mode}\n}}\n")
-    config.chmod(0o644)
-    tmp_path.chmod(0o700)
-    logrotate = shutil.which("logrotate", path=os.environ["PATH"] + ":/usr/sbin")
-    if down:
-        await sensing.stop()
-    for turn in range(3):
-        append(log, text(errors(range(turn * 20, turn * 20 + 20))))
-        await asyncio.to_thread(
-            subprocess.run, [logrotate, "-f", "-s", tmp_path / "state", config], check=True
-        )
-    if down:
-        await sensing.start()
-    assert await all_lines(watch, log) == errors(range(60))
-
-
-@pytest.mark.parametrize(
-    "names", [["a.log-20270101", "a.log-20270102"], ["a-2027-01-09.log", "a-2027-01-10.log"]]
-)
-async def test_dated_rotations_while_down_are_read_in_order(sensing, watch, log, names):
-    (log.parent / "a-2.log").write_text("ERROR of another log\n")
-    await sensing.stop()
-    for turn, name in enumerate(names):
-        append(log, f"ERROR {turn}\n")
-        log.rename(log.parent / name)
-    await sensing.start()
-    assert await all_lines(watch, log) == errors(range(2))
-
-
-@native_only
-@pytest.mark.parametrize("name", ["app-202701{:02}.log", "app.log.{}"])
-async def test_a_link_repointed_several_times_while_down_skips_no_file(sensing, tmp_path, name):
-    link = tmp_path / "current.log"
-    for number in 7, 8:
-        append(tmp_path / name.format(number), "before the watch\n")
-    link.symlink_to(name.format(8))
-    watch = await sensing.watch("log", link)
-    await sensing.stop()
-    for number in range(8, 12):
-        link.unlink()
-        link.symlink_to(name.format(number))
-        append(link, f"ERROR {number}\n")
-    await sensing.start()
-    assert await all_lines(watch, link) == errors(range(8, 12))
-
-
-@native_only
-async def test_a_rotated_file_is_not_taken_for_a_copy_because_all_lines_begin_alike(sensing, log):
-    line = '{"level":"error","service":"checkout","time":"2027-01-04T10:00:0%d"}'
-    log.write_text(text([line % 0]))
-    watch = await sensing.watch("log", log)
-    await sensing.stop()
-    subprocess.run(["gzip", log.rename(f"{log}.2")], check=True)
-    await eventually(lambda: time.time_ns() > os.stat(f"{log}.2.gz").st_ctime_ns + TICK_NS)
-    append(f"{log}.1", text([line % 1]))
-    await sensing.start()
-    assert await all_lines(watch, log) == [line % 1]
-
-
-async def test_a_rotation_that_was_compressed_while_down_is_told_as_a_gap(sensing, watch, log):
-    await sensing.stop()
-    append(log, "ERROR unread\n")
-    subprocess.run(["gzip", log.rename(f"{log}.1")], check=True)
-    await sensing.start()
-    assert await all_lines(watch, log) == []
-    assert watch.batches[0].missed
-
-
-@native_only
-async def test_many_logs_in_one_folder_share_a_listing_after_a_restart(sensing, tmp_path, monkeypatch):
-    for n in range(50):
-        await sensing.watch("log", tmp_path / f"{n}.log")
-    await sensing.stop()
-    (tmp_path / "other").touch()
-    listed, scandir = [], os.scandir
-    with monkeypatch.context() as patch:
-        patch.setattr("wakeful.sensors.sources.rotation.TICK_NS", 0)
-        patch.setattr(os, "scandir", lambda folder: listed.append(folder) or scandir(folder))
-        await sensing.start()
-    assert len(listed) == 1
 
 
 async def test_lines_written_while_down_come_once_however_often_it_restarts(sensing, watch, log):

@@ -1,5 +1,8 @@
 """Helpers for testing the probes that read files."""
 
+import os
+import time
+
 import pytest
 
 from tests.support.waiting import eventually
@@ -83,6 +86,11 @@ async def sensing(request, tmp_path):
 
 
 native_only = pytest.mark.parametrize("sensing", ["native"], indirect=True)
+
+
+def stamp(file):
+    """Steps follow each other faster than some kernels' file clock ticks."""
+    os.utime(file, ns=(time.time_ns(),) * 2)
 
 
 def append(path, data):

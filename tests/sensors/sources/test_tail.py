@@ -1,5 +1,6 @@
 """The line follower against a model: the list of lines that were written."""
 
+import gzip
 import os
 import shutil
 import tempfile
@@ -11,17 +12,13 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
 
+from tests.support.files import stamp
 from tests.support.waiting import until
 from wakeful.sensors.sources import line_file, tail
 from wakeful.sensors.sources.opening import TICK_NS
 from wakeful.sensors.sources.tail import Tail
 
 FILLER = st.sampled_from([b"", b"x" * 40, "错误".encode(), b"y" * 300, b"z" * 5000])
-
-
-def stamp(file):
-    """Steps follow each other faster than some kernels' file clock ticks."""
-    os.utime(file, ns=(time.time_ns(),) * 2)
 
 
 class Strict(RuleBasedStateMachine):
@@ -75,7 +72,8 @@ class Strict(RuleBasedStateMachine):
         self.finish_line()
         self.before_rotation()
         for number in range(self.rotations, 0, -1):
-            os.rename(f"{self.path}.{number}", f"{self.path}.{number + 1}")
+            suffix = "" if os.path.exists(f"{self.path}.{number}") else ".gz"
+            os.rename(f"{self.path}.{number}{suffix}", f"{self.path}.{number + 1}{suffix}")
         self.rotations += 1
         if copy:
             shutil.copy(self.path, f"{self.path}.1")
@@ -165,6 +163,23 @@ class Lossy(Strict):
         assert set(self.written[self.safe_from :]) <= set(self.read)
 
 
+class Compressing(Strict):
+    """Rotated files are compressed too, at once or later, and keep their times as with gzip."""
+
+    @precondition(lambda self: self.rotations)
+    @rule(
+        which=st.integers(0, 3), meanwhile=st.lists(st.sampled_from(["step", "look", "restart"]), max_size=2)
+    )
+    def compress(self, which, meanwhile):
+        plain = f"{self.path}.{1 + which % self.rotations}"
+        if os.path.exists(plain):
+            with open(plain, "rb") as source, gzip.open(f"{plain}.gz", "wb") as packed:
+                shutil.copyfileobj(source, packed)
+                self.do(meanwhile)
+            shutil.copystat(plain, f"{plain}.gz")
+            os.unlink(plain)
+
+
 EXAMPLES = settings(
     max_examples=150,
     stateful_step_count=30,
@@ -172,8 +187,8 @@ EXAMPLES = settings(
     deadline=None,
     database=None,
 )
-TestStrict, TestLossy = Strict.TestCase, Lossy.TestCase
-TestStrict.settings = TestLossy.settings = EXAMPLES
+TestStrict, TestLossy, TestCompressing = Strict.TestCase, Lossy.TestCase, Compressing.TestCase
+TestCompressing.settings = TestStrict.settings = TestLossy.settings = EXAMPLES
 
 
 @pytest.mark.parametrize("meanwhile", [[], ["age", "step"], ["age", "restart", "step"], ["age", "look"]])
@@ -184,4 +199,35 @@ def test_a_copy_is_read_once_however_late_the_look_or_the_cut_comes(rotations, m
         log.write([b"", b"y" * 300], 0)
         log.rotate(copy=True, meanwhile=[] if left else meanwhile)
     log.age()
+    log.teardown()
+
+
+def test_a_compressed_file_is_not_found_again_while_the_log_stays_empty():
+    log = Compressing()
+    log.rotate(copy=False, meanwhile=[])
+    log.look()
+    log.restart()
+    log.write([b""], 0)
+    log.rotate(copy=False, meanwhile=[])
+    log.compress(0, [])
+    log.rotate(copy=True, meanwhile=[])
+    log.teardown()
+
+
+def test_a_rotation_after_the_followed_file_was_compressed_is_read():
+    log = Compressing()
+    log.rotate(copy=False, meanwhile=[])
+    log.write([b""], 0)
+    log.compress(0, [])
+    log.rotate(copy=False, meanwhile=[])
+    log.teardown()
+
+
+def test_an_empty_log_that_was_filled_copied_and_compressed_between_two_looks_is_read():
+    log = Compressing()
+    log.rotate(copy=False, meanwhile=[])
+    log.look()
+    log.write([b""], 0)
+    log.rotate(copy=True, meanwhile=[])
+    log.compress(0, [])
     log.teardown()

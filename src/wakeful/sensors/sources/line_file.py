@@ -44,10 +44,11 @@ class Rewritten(Exception):
 
 
 class LineFile:
-    __slots__ = ("fd", "grew_at", "place", "size")
+    __slots__ = ("fd", "grew_at", "packed", "place", "size")
 
-    def __init__(self, fd: int, place: Place) -> None:
+    def __init__(self, fd: int, place: Place, packed: os.stat_result | None = None) -> None:
         self.fd = fd
+        self.packed = packed  # of the compressed file, if this is its temporary copy
         self.place = place
         self.size = -1  # when it was last read to the end
         self.grew_at = 0.0

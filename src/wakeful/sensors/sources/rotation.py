@@ -7,22 +7,24 @@ import re
 import stat
 import time
 from bisect import bisect_left
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
+from wakeful.sensors.sources.compressed import SUFFIXES, StillPacked, archive_of, plain_name
 from wakeful.sensors.sources.line_file import LineFile, Place
 from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, Refused, open_file
 
 MAX_CANDIDATES = 200
-COMPRESSED = (".gz", ".bz2", ".xz", ".zst", ".zip", ".lz4")
+_UNREADABLE = (*ABSENT, PermissionError, Refused)
 _DIGITS = re.compile(r"\d+")
 
 
 class Siblings:
     """The files beside a log that are named like it, or have a wanted inode."""
 
-    def __init__(self, path: str, guard: Guard | None, inodes: Collection[int], since: int) -> None:
+    def __init__(self, path: str, guard: Guard | None, known: Collection[Place], since: int) -> None:
+        self.skipped = False  # a file that may have had unread lines could not be read
         self._guard = guard
-        self._inodes = inodes
+        self._known = known
         self._since = since  # the time of the last look
         self._folder, self._name = os.path.split(os.path.realpath(path))
         self._path = path
@@ -30,7 +32,7 @@ class Siblings:
     @functools.cached_property
     def _files(self) -> dict[str, os.stat_result]:
         names, by_inode = self._listing
-        wanted = {by_inode[inode] for inode in self._inodes if inode in by_inode}
+        wanted = {by_inode[place.inode] for place in self._known if place.inode in by_inode}
         stem = os.path.splitext(self._name)[0]
         for mark in "._~-":
             wanted.update(
@@ -51,9 +53,12 @@ class Siblings:
         for name in names:
             with contextlib.suppress(*ABSENT, PermissionError):
                 status = os.lstat(os.path.join(self._folder, name))
-                if stat.S_ISREG(status.st_mode) and not name.endswith(COMPRESSED):
+                if stat.S_ISREG(status.st_mode):
                     files[name] = status
-        return files
+        # While the plain file is there, its compressed twin may be half written.
+        return {
+            name: files[name] for name in files if name == plain_name(name) or plain_name(name) not in files
+        }
 
     def name_of(self, inode: int) -> str | None:
         return next((name for name, status in self._files.items() if status.st_ino == inode), None)
@@ -64,11 +69,19 @@ class Siblings:
         copies = [
             name
             for name, status in self._files.items()
-            if 0 < place.offset <= status.st_size and status.st_ctime_ns > self._since - TICK_NS
+            if (place.opening if name.endswith(SUFFIXES) else 0 < place.offset <= status.st_size)
+            and status.st_ctime_ns > self._since - TICK_NS
         ]
-        copies.sort(key=lambda name: self._files[name].st_mtime_ns)
-        for name in [renamed, *copies[:MAX_CANDIDATES]]:
-            if name and self._files[name].st_ino not in taken and (found := self._open(name)):
+        # Several may hold it, if each run begins with the same banner. Ours is then the first to be
+        # written since the last look, or else the last one before it.
+        after = {name: self._files[name].st_mtime_ns - (self._since - TICK_NS) for name in copies}
+        copies.sort(key=lambda name: (after[name] < 0, abs(after[name])))
+        for name in filter(None, [renamed, *copies[:MAX_CANDIDATES]]):
+            if self._files[name].st_ino in taken:
+                continue
+            with contextlib.suppress(*_UNREADABLE):
+                if not (found := self._open(name, lambda start: start.startswith(place.opening))):
+                    continue
                 if found.holds(place):
                     found.place = place._replace(inode=found.place.inode)
                     return found
@@ -78,40 +91,63 @@ class Siblings:
     def later(self, than: str | None, taken: Collection[int], seen: bytes) -> list[LineFile]:
         """Whole files of the log that came after the one named, or else after a time; oldest first.
 
-        One that starts as `seen` does is a copy of what is read elsewhere.
+        One that starts as `seen` does is a copy of what is read elsewhere. So is a compressed one that
+        starts as a known file does, unless its name puts it after that file.
         """
         since, order = self._since, _age
+        than, read = than and plain_name(than), [place.opening for place in self._known]
         if than and _shape(than) == _shape(self._name) and os.path.islink(self._path):
             # A link such as current.log is pointed at one numbered file after another.
-            shape, since, order = _shape(than), since - TICK_NS, _numbers
+            shape, since, order, read = _shape(than), since - TICK_NS, _numbers, []
             series = (name for name in self._listing[0] if _shape(name) == shape)
             between = self._regular(name for name in series if order(than) < order(name) < order(self._name))
             self._files.update(between)
             names = list(between)
         elif than and _DIGITS.search(than.removeprefix(self._name)):
-            shape, since = _shape(than), since - TICK_NS
+            shape, since, read = _shape(than), since - TICK_NS, []
             names = [name for name in self._files if _shape(name) == shape and _age(name) > _age(than)]
         else:
-            names = [
-                name for name in self._files if re.fullmatch(rf"{re.escape(self._name)}[._-][\d._-]+", name)
-            ]
+            numbered = re.compile(rf"{re.escape(self._name)}[._-][\d._-]+")
+            names = [name for name in self._files if numbered.fullmatch(plain_name(name))]
         names = [name for name in names if self._files[name].st_mtime_ns > since]
+        names = [name for name in names if self._files[name].st_ino not in taken]
+        self.skipped |= len(names) > MAX_CANDIDATES
+        read += filter(None, [seen])
         files = []
-        for name in sorted(names, key=order)[-MAX_CANDIDATES:]:
-            if self._files[name].st_ino not in taken and (found := self._open(name)):
+        with contextlib.ExitStack() as unless_all_open:
+            for name in sorted(names, key=order)[-MAX_CANDIDATES:]:
+                try:
+                    found = self._open(name, lambda start: not start.startswith(tuple(read)))
+                except _UNREADABLE:
+                    self.skipped = True
+                    continue
+                if found is None:
+                    continue
                 start = found.opening()
                 if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
                     found.close()
                 else:
                     files.append(found)
+                    unless_all_open.callback(found.close)
+            unless_all_open.pop_all()
         return files
 
-    def _open(self, name: str) -> LineFile | None:
+    def _open(self, name: str, worth_unpacking: Callable[[bytes], bool]) -> LineFile | None:
+        fd, status = open_file(os.path.join(self._folder, name), self._guard)
+        place = Place(status.st_ino, status.st_ino)
+        if not name.endswith(SUFFIXES):
+            return LineFile(fd, place)
         try:
-            fd, status = open_file(os.path.join(self._folder, name), self._guard)
-        except (*ABSENT, PermissionError, Refused):
+            archive = archive_of(name, fd, status)
+        finally:
+            os.close(fd)
+        if archive is None or archive.failed:
+            raise Refused(f"{name} cannot be unpacked")
+        if not worth_unpacking(archive.opening):
             return None
-        return LineFile(fd, Place(status.st_ino, status.st_ino))
+        if not archive.whole:
+            raise StillPacked(archive)
+        return LineFile(os.dup(archive.copy.fileno()), place, packed=status)
 
 
 @functools.lru_cache(maxsize=4)
@@ -123,15 +159,16 @@ def _list(folder: str, version: int) -> tuple[list[str], dict[int, str]]:
 
 
 def _shape(name: str) -> str:
-    return _DIGITS.sub("0", name)
+    return _DIGITS.sub("0", plain_name(name))
 
 
 def _numbers(name: str) -> list[int]:
-    return [int(number) for number in _DIGITS.findall(name)]
+    return [int(number) for number in _DIGITS.findall(plain_name(name))]
 
 
 def _age(name: str) -> list[int]:
     """Sorts the oldest first. Dates count up; without one, `.1` is the newest."""
+    name = plain_name(name)
     numbers = _DIGITS.findall(name)
     dated = any(len(number) >= 4 for number in numbers[-6:]) and not re.search(r"[^\d]\.\d{1,3}$", name)
     return [int(number) if dated else -int(number) for number in numbers]

@@ -7,9 +7,11 @@ rotated ones before the current one. All that must survive a restart is in `Posi
 import contextlib
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import NamedTuple
 
+from wakeful.core import limits
+from wakeful.sensors.sources.compressed import Archive, StillPacked
 from wakeful.sensors.sources.line_file import WINDOW_BYTES, LineFile, Place, Rewritten
 from wakeful.sensors.sources.opening import ABSENT, TICK_NS, Guard, View, open_file
 from wakeful.sensors.sources.rotation import Siblings
@@ -81,7 +83,7 @@ class Tail:
         while True:
             for _ in range(MAX_LINGERING):
                 began = time.time_ns()
-                status, drained = self._arrange(), False
+                status, drained = (yield from self._unpack_and_arrange()), False
                 for chunk in self._drain():
                     drained = True
                     yield chunk
@@ -97,7 +99,20 @@ class Tail:
                         self._since = max(self._since, began)
                     yield self._chunk(tag, lines, fragment, view, at_end)
                 return
-            self._arrange(rewritten=True)
+            yield from self._unpack_and_arrange(rewritten=True)
+
+    def _unpack_and_arrange(self, rewritten: bool = False) -> Generator[Chunk, None, os.stat_result | None]:
+        archives: list[Archive] = []
+        while True:
+            try:
+                return self._arrange(rewritten)
+            except StillPacked as needed:
+                archives.append(archive := needed.archive)
+            while not (archive.whole or archive.failed):
+                archive.unpack()
+                if sum(each.size for each in archives if not each.failed) > limits.UNPACKED_BYTES:
+                    archive.give_up()
+                yield Chunk(self.position)
 
     def _chunk(
         self,
@@ -121,7 +136,7 @@ class Tail:
                 finish = left and now > file.grew_at + LINGER_SECONDS
             else:
                 finish = now > file.grew_at + DELETED_LINGER_SECONDS
-            finish = finish or len(self._rotated) > MAX_LINGERING
+            finish = finish or bool(file.packed) or len(self._rotated) > MAX_LINGERING
             if status.st_size == file.size and not finish:
                 continue
             try:
@@ -130,7 +145,8 @@ class Tail:
                         yield self._chunk(block.tag, block.lines)
             except Rewritten:
                 finish = True
-            if finish:
+            # Until `_since` has passed a compressed file, the next search would find it again.
+            if finish and not (file.packed and self._since < file.packed.st_mtime_ns <= time.time_ns()):
                 self._rotated.remove(file)
                 file.close()
 
@@ -148,7 +164,7 @@ class Tail:
                 if not place.offset:
                     self._since = now
                 return status
-        before, fresh = self.position, None
+        before, fresh, flags = self.position, None, (self._missed, self._replaced)
         try:
             with contextlib.suppress(*ABSENT):
                 fd, status = open_file(self._path, self._guard)
@@ -163,6 +179,7 @@ class Tail:
             if fresh:
                 fresh.close()
             self._close_files()
+            self._missed, self._replaced = flags
             self._parked = before if self._since else None
             raise
         self._current, self._parked, self._since = fresh, None, now
@@ -180,7 +197,8 @@ class Tail:
 
         Only numbered rotations follow each other fast enough to fall between two looks of one daemon.
         """
-        return bool(self._parked or os.path.exists(self._path + ".1")) and self._folder_changed()
+        numbered = (os.path.exists(self._path + suffix) for suffix in (".1", ".1.gz"))
+        return bool(self._parked or any(numbered)) and self._folder_changed()
 
     def _folder_changed(self, margin: int = TICK_NS) -> bool:
         """Whether a search for rotated files is worth its cost."""
@@ -191,8 +209,8 @@ class Tail:
 
     def _siblings(self, before: Position) -> Siblings:
         # An inode alone proves nothing, since it is reused.
-        inodes = {place.inode for place in (before.current, *before.rotated) if place and place.opening}
-        return Siblings(self._path, self._guard, inodes, self._since)
+        known = [place for place in (before.current, *before.rotated) if place and place.opening]
+        return Siblings(self._path, self._guard, known, self._since)
 
     def _taken(self) -> set[int]:
         return {file.place.inode for file in self._rotated}
@@ -223,26 +241,31 @@ class Tail:
             self._succeed(place, fresh, size, siblings)
         elif not (place and place.offset) and self._may_have_rotated():
             self._rotated += siblings.later(None, self._taken(), b"")
+        self._missed |= siblings.skipped
         for file in self._rotated:
             file.place = file.place._replace(opening=file.place.opening or file.opening())
 
     def _succeed(self, place: Place, fresh: LineFile | None, size: int, siblings: Siblings) -> None:
         """The path no longer leads to the file that was being read, or not to its content."""
-        earlier, self._current = self._current, None
+        earlier = self._current
         if earlier and not earlier.holds(place):  # cut as well as moved
             self._missed = True
             if copy := siblings.holding(place, self._taken()):
                 earlier.close()
             earlier.place = Place(place.inode, place.tag)
             earlier = copy or earlier
+        self._current = None
         if earlier is None and self._folder_changed(COPY_NS):
             earlier = siblings.holding(place, self._taken())
         if earlier:
             earlier.size, index = -1, len(self._rotated)
             self._rotated.append(earlier)
             name = siblings.name_of(earlier.place.inode) or ""
-            if os.fstat(earlier.fd).st_nlink and not name.endswith(EDITORS_BACKUP):
-                self._missed |= earlier.place.inode != place.inode  # what came between the copy and the cut
+            if (earlier.packed or os.fstat(earlier.fd).st_nlink) and not name.endswith(EDITORS_BACKUP):
+                # Compressing gives a new inode to a renamed file too, so there the path tells of a copy.
+                in_place = fresh is not None and fresh.place.inode == place.inode
+                copied = in_place if earlier.packed else earlier.place.inode != place.inode
+                self._missed |= copied  # what came between the copy and the cut
                 self._rotated += siblings.later(name, self._taken(), b"")
                 if not place.offset:  # it may have been filled, copied and emptied before it was moved
                     self._rotated[index:index] = siblings.later(None, self._taken(), earlier.opening())
@@ -253,7 +276,9 @@ class Tail:
             fresh.place = place._replace(inode=fresh.place.inode)
             if earlier:
                 self._rotated.pop().close()
-        elif earlier is None:
+        elif earlier:  # deleted, as it is after being compressed, and others may have come after it
+            self._rotated += siblings.later(None, self._taken(), earlier.opening())
+        else:
             self._missed = True
             if self._folder_changed():
                 self._rotated += siblings.later(None, self._taken(), place.opening)
