@@ -197,6 +197,21 @@ def test_standing_watches_are_armed_once_and_revive_no_session(shared_rig):
     assert [watch["kind"] for watch in watches(rig, session)] == ["log", "output"]
 
 
+def test_sessions_that_load_together_each_get_watches_that_are_standing(shared_rig):
+    rig = shared_rig
+    rig.daemon.configure(autoArm=[{"source": "file", "path": f"{number}.log"} for number in range(6)])
+    with ThreadPoolExecutor(6) as pool:
+        sessions = list(pool.map(lambda _: rig.session(), range(6)))
+    until(lambda: all(len(watches(rig, session)) == 6 for session in sessions), "the standing watches")
+    rig.dsh.restart()
+    for session in sessions:
+        for number in range(6):
+            append(session.cwd / f"{number}.log", "a line\n")
+    until(lambda: all(w["fireCount"] for session in sessions for w in watches(rig, session)), "the lines")
+    settle(rig.session())
+    assert not any(watch["live"] for session in sessions for watch in watches(rig, session))
+
+
 def test_a_headless_run_has_standing_watches_and_leaves_none(shared_rig):
     rig, cwd = shared_rig, shared_rig.dsh.new_workspace()
     rig.daemon.configure(autoArm=[{"source": "file", "path": "run.log"}])

@@ -10,7 +10,7 @@ export class Tools {
   #ctx;
   #link;
   #sessions;
-  #standing = new Set(); // the ids of calls that the settings make, not the model
+  #standing = new Map(); // calls that the settings make, not the model: by dsh's id, the daemon's
   #explanation = "";
 
   constructor(ctx, link, sessions, tools) {
@@ -36,14 +36,15 @@ export class Tools {
     if (!agent) throw new Error("the session was closed");
     // Where the model writes code to call tools, dsh runs only calls that have a parent.
     const parent = tools.modeFor?.(agent) === "ptc" ? Symbol("wakeful") : undefined;
-    this.#standing.add(call);
+    const callId = randomUUID(); // the daemon's id repeats, for other sessions and when it tries again
+    this.#standing.set(callId, call);
     try {
-      const exec = { name: "watch", arguments: args, callId: call, agent, parent, signal };
+      const exec = { name: "watch", arguments: args, callId, agent, parent, signal };
       const result = await tools.execute(exec);
       if (result.isError) throw new Error(textOf(result.content));
       return result.value.id;
     } finally {
-      this.#standing.delete(call);
+      this.#standing.delete(callId);
     }
   }
 
@@ -68,7 +69,7 @@ export class Tools {
     const standing = this.#standing.has(callId);
     if (!subagent) await this.#sessions.refresh(agent);
     // Some models number their calls from zero in every turn.
-    const call = standing ? callId : `${callId}:${randomUUID()}`;
+    const call = this.#standing.get(callId) ?? `${callId}:${randomUUID()}`;
     try {
       return await this.#link.call("tool", { session: agent.id, subagent, standing, name, args, call }, signal);
     } catch (error) {
