@@ -94,43 +94,54 @@ class Siblings:
         One that starts as `seen` does is a copy of what is read elsewhere. So is a compressed one that
         starts as a known file does, unless its name puts it after that file.
         """
-        since, order = self._since, _age
-        than, read = than and plain_name(than), [place.opening for place in self._known]
-        if than and _shape(than) == _shape(self._name) and os.path.islink(self._path):
-            # A link such as current.log is pointed at one numbered file after another.
-            shape, since, order, read = _shape(than), since - TICK_NS, _numbers, []
-            series = (name for name in self._listing[0] if _shape(name) == shape)
-            between = self._regular(name for name in series if order(than) < order(name) < order(self._name))
-            self._files.update(between)
-            names = list(between)
-        elif than and _DIGITS.search(than.removeprefix(self._name)):
-            shape, since, read = _shape(than), since - TICK_NS, []
-            names = [name for name in self._files if _shape(name) == shape and _age(name) > _age(than)]
+        read = [seen] if seen else []
+        if than and (series := self._series_after(plain_name(than))) is not None:
+            names, since = series, self._since - TICK_NS
         else:
             numbered = re.compile(rf"{re.escape(self._name)}[._-][\d._-]+")
-            names = [name for name in self._files if numbered.fullmatch(plain_name(name))]
+            names = sorted((name for name in self._files if numbered.fullmatch(plain_name(name))), key=_age)
+            since = self._since
+            read += [place.opening for place in self._known]
         names = [name for name in names if self._files[name].st_mtime_ns > since]
         names = [name for name in names if self._files[name].st_ino not in taken]
         self.skipped |= len(names) > MAX_CANDIDATES
-        read += filter(None, [seen])
         files = []
         with contextlib.ExitStack() as unless_all_open:
-            for name in sorted(names, key=order)[-MAX_CANDIDATES:]:
-                try:
-                    found = self._open(name, lambda start: not start.startswith(tuple(read)))
-                except _UNREADABLE:
-                    self.skipped = True
-                    continue
-                if found is None:
-                    continue
-                start = found.opening()
-                if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
-                    found.close()
-                else:
+            for name in names[-MAX_CANDIDATES:]:
+                if found := self._open_unread(name, seen, tuple(read)):
                     files.append(found)
                     unless_all_open.callback(found.close)
             unless_all_open.pop_all()
         return files
+
+    def _series_after(self, than: str) -> list[str] | None:
+        """The names that follow it, oldest first. None if its own name is of no series."""
+        shape = _shape(than)
+        if shape == _shape(self._name) and os.path.islink(self._path):
+            # A link such as current.log is pointed at one numbered file after another.
+            first, last = _numbers(than), _numbers(self._name)
+            series = (name for name in self._listing[0] if _shape(name) == shape)
+            between = self._regular(name for name in series if first < _numbers(name) < last)
+            self._files.update(between)
+            return sorted(between, key=_numbers)
+        if _DIGITS.search(than.removeprefix(self._name)):
+            series = (name for name in self._files if _shape(name) == shape)
+            return sorted((name for name in series if _age(name) > _age(than)), key=_age)
+        return None
+
+    def _open_unread(self, name: str, seen: bytes, read: tuple[bytes, ...]) -> LineFile | None:
+        try:
+            found = self._open(name, lambda start: not start.startswith(read))
+        except _UNREADABLE:
+            self.skipped = True
+            return None
+        if found is None:
+            return None
+        start = found.opening()
+        if not start or (seen and (start.startswith(seen) or seen.startswith(start))):
+            found.close()
+            return None
+        return found
 
     def _open(self, name: str, worth_unpacking: Callable[[bytes], bool]) -> LineFile | None:
         fd, status = open_file(os.path.join(self._folder, name), self._guard)
